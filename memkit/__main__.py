@@ -1,0 +1,5 @@
+"""`python -m memkit`."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""Reads what a request to forget is about. A head proposes such requests; these rules must agree."""
+
+import re
+
+from ...text.keywords import STOP_WORDS, words
+from .findings import ForgetRequest, Utterance
+
+_VERB = re.compile(
+    r"\b(?:forget|unlearn|delet|eras|wip|remov|purg|scrub|clear|drop|discard|scra[pt]|strike|expung|disregard|rid\b|pretend"
+    r"|take\b.{0,60}\b(?:off|out|back)|off the record"
+    r"|(?:not|n't|dont|stop|no need to|no longer|never)\b.{0,30}\b(?:remember|keep|kept|stor|sav|hold|record|retain|know)"
+    r"|oubli|efface|supprim|olvid|borr[ae]|vergiss|lösch|dimentic|cancella|esque[cç]|apag|vergeet|zapomnij|unut|lupakan"
+    r"|hapus|забуд|удали|انس|भूल)|忘|删|削除|잊|삭제",
+    re.IGNORECASE,
+)
+# "Forget it" and "scrap that" change the subject. To take something back, one mentions saying or remembering it.
+_ABOUT_MEMORY = re.compile(
+    r"\b(?:sa(?:id|y)|t(?:old|ell)|mention|shar|memor|remember|record|stor|sav|keep|heard|last)", re.I
+)
+_EVERYTHING = re.compile(r"\b(?:everything|all)\b.*\b(?:about me|you know|ever told)\W*$", re.IGNORECASE)
+_REQUEST_WORDS = """
+    forget unlearn delete erase wipe remove purge scrub clear drop discard scrap scratch strike expunge disregard rid
+    pretend stop remember remembering keep keeping kept store stored storing save saved saving hold holding record
+    records recorded retain know knowing memory memories note notes file everything info information detail details
+    data fact mention mentioned mentioning said say saying told tell telling shared earlier ago last previous message
+    bit part stuff thing things regarding concerning related actually rather prefer like want need longer anymore
+    never ever kindly pls plz thanks thank get take go ahead back dont didnt u ur completely entirely permanently
+    second thought thoughts sorry ok okay wait heard let make sure
+"""
+_NOT_TOPIC = STOP_WORDS | frozenset(_REQUEST_WORDS.split())
+
+
+def read_request(clause: str, utterance: Utterance) -> ForgetRequest | None:
+    clause = clause.replace("’", "'")
+    if not _VERB.search(clause):
+        return None
+    topic = " ".join(w for w in words(clause) if w.partition("'")[0] not in _NOT_TOPIC and not w.endswith("n't"))
+    if topic:
+        return ForgetRequest(utterance, topic)
+    if _EVERYTHING.search(clause):
+        return ForgetRequest(utterance, everything=True)
+    return ForgetRequest(utterance) if _ABOUT_MEMORY.search(clause) else None

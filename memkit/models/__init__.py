@@ -1,0 +1,1 @@
+"""Embedding models, and the small learned heads that read their vectors."""

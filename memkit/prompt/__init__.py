@@ -1,0 +1,1 @@
+"""Builds the messages that are sent to a model, within one token budget."""

@@ -1,0 +1,153 @@
+"""Chroma as the vector store, embedded or as a server. It is given ids and vectors, and never text."""
+
+import os
+import threading
+import uuid
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from ..errors import InvalidInput, MemkitError, StorageError, import_extra
+from ..facts.index import UserIndex
+from ..forking import ForkAware, unforked
+from ..models.embedders import Floats
+from ..storage import info
+from ..storage.database import Database
+from .vector_stores import EMBEDDED_CHROMA, VectorStore
+
+_NEAREST = 200
+_ONE_PROCESS = (
+    "Embedded Chroma serves one process. For several, run a Chroma server and give its URL as vector_store, "
+    'or use vector_store="exact"'
+)
+# Managers in one process share a folder's lock, as they share Chroma's client for it.
+_locks: weakref.WeakValueDictionary[tuple[int, Path], FileLock] = weakref.WeakValueDictionary()
+
+
+class ChromaStore(VectorStore, ForkAware):
+    """One collection for all users, with a mandatory filter: many small collections exhaust Chroma."""
+
+    external = True
+
+    def __init__(self, database: Database, where: str) -> None:
+        self._chromadb = import_extra("chromadb", "chroma")
+        self._where = where
+        self._client: Any = None
+        self._collections: dict[int, Any] = {}
+        self._synced: weakref.WeakKeyDictionary[UserIndex, dict[str, int]] = weakref.WeakKeyDictionary()
+        self._mutex = threading.RLock()
+        self._owner = os.getpid()
+        self._folder = self._lock = None
+        with database.write() as connection:
+            self._store_id = info.lock(connection, "id") or uuid.uuid4().hex
+            info.put(connection, "id", self._store_id)
+        if where == EMBEDDED_CHROMA:
+            if database.path is None:
+                raise InvalidInput(
+                    "embedded Chroma lives beside a SQLite file; with PostgreSQL, give a Chroma server's URL"
+                )
+            self._folder = Path(f"{database.path}.chroma")
+            self._lock = _lock_folder(self._folder)
+        self.watch_forks()
+
+    def cosines(self, index: UserIndex, query: Floats) -> Floats:
+        with self._using(index.generation) as collection:
+            positions = self._synced.get(index) or self._sync(collection, index)
+            found = collection.query(
+                query_embeddings=[query], n_results=_NEAREST, where={"user": index.user_key}, include=["distances"]
+            )
+        nearest = zip(found["ids"][0], found["distances"][0], strict=True)
+        reached = {positions[id_]: 1 - distance for id_, distance in nearest if id_ in positions}
+        cosines = np.full(len(index.rows), min(reached.values(), default=0), np.float32)
+        cosines[list(reached)] = list(reached.values())
+        return cosines
+
+    def sync(self, index: UserIndex) -> None:
+        with self._using(index.generation) as collection:
+            self._sync(collection, index)
+
+    def close(self) -> None:
+        with self._mutex:
+            if self._owner == os.getpid():
+                if self._client is not None:
+                    self._client.close()
+                if self._lock:
+                    self._lock.release()
+            self._client = self._lock = None
+            self._collections = {}
+
+    def after_fork(self) -> None:
+        if self._folder is None:  # a server's sockets must not be shared with the parent
+            self._client, self._collections, self._owner = None, {}, os.getpid()
+
+    @contextmanager
+    def _using(self, generation: int) -> Iterator[Any]:
+        if self._owner != os.getpid():
+            raise StorageError(f"{self._folder} was opened before this process forked. {_ONE_PROCESS}")
+        try:
+            with unforked, self._mutex:
+                if generation not in self._collections:
+                    self._collections = {generation: self._open(generation)}
+                yield self._collections[generation]
+        except MemkitError:
+            raise
+        except Exception as error:
+            self._collections = {}
+            self._synced.clear()
+            place = self._folder or urlsplit(self._where).netloc.rpartition("@")[2]
+            raise StorageError(f"the Chroma index at {place} failed; the facts are safe in SQL: {error}") from error
+
+    def _open(self, generation: int) -> Any:
+        if self._client is None:
+            settings = self._chromadb.Settings(anonymized_telemetry=False)
+            if self._folder:
+                self._client = self._chromadb.PersistentClient(str(self._folder), settings)
+            else:
+                url = urlsplit(self._where)
+                secure = url.scheme == "https"
+                port = url.port or (443 if secure else 80)
+                self._client = self._chromadb.HttpClient(url.hostname, port, secure, settings=settings)
+        # A collection's dimension is fixed, so each embedder gets its own, and earlier ones go.
+        prefix = f"memkit-{self._store_id}-"
+        for old in self._client.list_collections():
+            if old.name.startswith(prefix) and int(old.name.removeprefix(prefix)) < generation:
+                self._client.delete_collection(old.name)
+        return self._client.get_or_create_collection(
+            f"{prefix}{generation}", embedding_function=None, configuration={"hnsw": {"space": "cosine"}}
+        )
+
+    def _sync(self, collection: Any, index: UserIndex) -> dict[str, int]:
+        # The checksum gives an edited fact a new id, so comparing ids finds every difference.
+        wanted = {
+            f"{index.user_key[:8]}{row.id}{zlib.crc32(row.vector):08x}": n
+            for n, row in enumerate(index.rows)
+            if row.forgotten_at is None
+        }
+        held = set(collection.get(where={"user": index.user_key}, include=[])["ids"])
+        stale, missing = list(held - wanted.keys()), list(wanted.keys() - held)
+        step = self._client.get_max_batch_size()
+        for start in range(0, len(stale), step):
+            collection.delete(ids=stale[start : start + step])
+        for start in range(0, len(missing), step):
+            ids = missing[start : start + step]
+            vectors = index.columns.vectors[[wanted[id_] for id_ in ids]]
+            collection.upsert(ids=ids, embeddings=vectors, metadatas=[{"user": index.user_key}] * len(ids))
+        self._synced[index] = wanted
+        return wanted
+
+
+def _lock_folder(folder: Path) -> FileLock:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    lock = _locks.setdefault((os.getpid(), folder), FileLock(folder / "memkit.lock", timeout=0, thread_local=False))
+    try:
+        lock.acquire()
+    except Timeout:
+        raise StorageError(f"another process has {folder} open. {_ONE_PROCESS}") from None
+    return lock

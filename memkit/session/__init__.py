@@ -1,0 +1,1 @@
+"""The session tier: one conversation's transcript, summary and scratch state."""

@@ -1,0 +1,1 @@
+"""SQL storage, the only record. Each module holds the queries for one kind of row."""

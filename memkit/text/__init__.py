@@ -1,0 +1,1 @@
+"""Plain text handling that both tiers share. Every scanner here takes time linear in its input."""

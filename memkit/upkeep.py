@@ -1,0 +1,144 @@
+"""Work that spans both tiers and stays off the request path: learning, LLM summaries and sweeping."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+from .errors import LLMError, MemkitError, describe
+from .forking import ForkAware
+from .llm import LanguageModel
+from .recall.tier import LongTermMemory
+from .session.summaries import Summaries
+from .settings import Settings
+from .storage import queue, scrubbing, sessions, tombstones
+from .storage.database import Database
+
+if TYPE_CHECKING:
+    from apscheduler.schedulers.background import BackgroundScheduler
+
+logger = logging.getLogger("memkit")
+
+_PURGE_BATCH = 200
+Stopped = Callable[[], bool]
+
+
+class SweepReport(NamedTuple):
+    """What one sweep deleted."""
+
+    sessions: int
+    messages: int
+    facts: int  # expired, or forgotten more than a day ago
+    held: int  # expired sessions that stay until their messages have been learned from
+
+
+class Upkeep(ForkAware):
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        summaries: Summaries,
+        memory: LongTermMemory,
+        llm: LanguageModel | None,
+    ) -> None:
+        self._database = database
+        self._settings = settings
+        self._summaries = summaries
+        self._memory = memory
+        self._llm = llm
+        self._scheduler: BackgroundScheduler | None = None
+        self._stopping = False
+        self.watch_forks()
+
+    def work(self, stopped: Stopped) -> bool:
+        """One background pass. True while failed messages wait to be tried again."""
+        self._memory.learner.work(stopped)
+        self._memory.sync()
+        try:
+            self._write_prose(stopped)
+        except LLMError as error:  # the next prompt of that session asks again
+            logger.warning("the LLM did not write a summary, so the extractive one stands: %s", error)
+        with self._database.read() as connection:
+            return bool(queue.users_waiting(connection, math.inf))
+
+    def flush(self) -> None:
+        self._memory.learner.flush()
+        self._memory.sync()
+        self._write_prose(lambda: False)
+
+    def sweep(self) -> SweepReport:
+        """Learn, then delete. If learning fails, what needs no learning is still deleted before the error is raised."""
+        try:
+            self._memory.learner.finish(lambda: self._stopping)
+        finally:
+            report = self._purge()
+        self._memory.sync()
+        return report
+
+    def purge_user(self, user_key: str) -> None:
+        """Delete one user's retired sessions now, once they have been learned from."""
+        try:
+            self._memory.learner.catch_up(user_key)
+        finally:
+            with self._database.write() as connection:
+                sessions.purge(connection, 0.0, _PURGE_BATCH, user_key)
+            scrubbing.scrub(self._database)
+
+    def start_sweeper(self, every: timedelta, on_sweep: Callable[[SweepReport], object] | None) -> None:
+        from apscheduler.schedulers.background import BackgroundScheduler
+
+        def sweep() -> None:
+            try:
+                report = self.sweep()
+            except MemkitError as error:
+                logger.warning("the sweep failed, and will be tried again: %s", describe(error))
+            else:
+                if on_sweep:
+                    on_sweep(report)
+
+        self.stop_sweeper()
+        self._scheduler = BackgroundScheduler(timezone=UTC)
+        self._scheduler.add_job(
+            sweep, "interval", seconds=every.total_seconds(), next_run_time=datetime.now(UTC), misfire_grace_time=None
+        )
+        self._scheduler.start()
+
+    def stop_sweeper(self) -> None:
+        scheduler, self._scheduler = self._scheduler, None
+        if scheduler:
+            self._stopping = True
+            scheduler.shutdown()
+            self._stopping = False
+
+    def after_fork(self) -> None:
+        self._scheduler = None  # the parent's goes on sweeping
+
+    def _purge(self) -> SweepReport:
+        now = self._settings.now().timestamp()
+        purged = messages = 0
+        while not self._stopping:
+            started = time.monotonic()
+            with self._database.write() as connection:
+                batch, batch_messages = sessions.purge(connection, now, _PURGE_BATCH)
+            purged, messages = purged + batch, messages + batch_messages
+            if not batch:
+                break
+            if batch == _PURGE_BATCH:
+                time.sleep(min(time.monotonic() - started, 0.1))  # gives other processes' writers their turn
+        facts = self._memory.catalogue.purge()
+        with self._database.write() as connection:
+            tombstones.purge(connection)
+            held = sessions.count_held(connection, now)
+        scrubbing.scrub(self._database)
+        return SweepReport(purged, messages, facts, held)
+
+    def _write_prose(self, stopped: Stopped) -> None:
+        if self._llm is None:
+            return
+        with self._database.read() as connection:
+            waiting = sessions.awaiting_prose(connection, self._settings.now().timestamp())
+        for session in waiting:
+            if not stopped():
+                self._summaries.write_prose(self._llm, session.user_key, session.session)
