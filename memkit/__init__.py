@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .storage.users import Erased as Erased
     from .tokens import estimate_tokens as estimate_tokens
     from .tokens import tiktoken_counter as tiktoken_counter
+    from .transfer.report import Transferred as Transferred
     from .upkeep import SweepReport as SweepReport
 
 # Names load on first use, so that `memkit --help` does not wait for SQLAlchemy and NumPy.
@@ -41,6 +42,7 @@ _EXPORTS = {
     "status": "Status",
     "storage.users": "Erased",
     "tokens": "estimate_tokens tiktoken_counter",
+    "transfer.report": "Transferred",
     "upkeep": "SweepReport",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}

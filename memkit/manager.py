@@ -27,6 +27,10 @@ from .storage import info, scrubbing, users
 from .storage.database import Database
 from .storage.facts import Pin
 from .storage.users import Erased, key_of
+from .transfer import exporting, receipts
+from .transfer.files import File
+from .transfer.importing import Importer
+from .transfer.report import Transferred
 from .upkeep import SweepReport, Upkeep
 
 Arguments = ParamSpec("Arguments")
@@ -218,9 +222,24 @@ class MemoryManager:
         """Remove everything about a user. On SQLite this rewrites the file, so that no byte of it remains."""
         with self._database.write() as connection:
             erased = users.erase(connection, user_id)
+            receipts.erase(connection, key_of(user_id))
         scrubbing.scrub(self._database, thoroughly=True)
         self._memory.evict(key_of(user_id))
         return erased
+
+    def export(self, destination: File, *, user_id: str | None = None, progress: Progress = iter) -> Transferred:
+        """Write everyone's data, or one user's, as JSON Lines to a path or an open file. `progress` wraps the users."""
+        return exporting.export(self._database, destination, user_id, self.settings.now().timestamp(), progress)
+
+    def import_(self, source: File, *, user_id: str | None = None, progress: Progress = iter) -> Transferred:
+        """Add an export, or chats to learn from, out of a path or an open file. A bad record changes nothing.
+
+        With `user_id`, only that user's data is taken, and chats that name no user are theirs. Importing a file
+        again adds nothing. Chats are learned from in the background; `flush` waits for that.
+        """
+        imported = Importer(self._database, self.settings, self._memory).run(source, user_id, progress)
+        self._worker.wake()
+        return imported
 
     def flush(self) -> None:
         """Finish pending extraction. Raises `ExtractionError` if some messages keep failing; they stay queued."""
@@ -292,6 +311,8 @@ class MemoryManager:
     arestore = _in_thread(restore)
     ausers = _in_thread(users)
     aerase = _in_thread(erase)
+    aexport = _in_thread(export)
+    aimport_ = _in_thread(import_)
     aflush = _in_thread(flush)
     asweep = _in_thread(sweep)
     areindex = _in_thread(reindex)

@@ -1,0 +1,1 @@
+"""Moving data: exports, and imports of exports and of other products' chats."""
