@@ -4,6 +4,7 @@ import argparse
 import gzip
 import json
 import random
+import re
 import zlib
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from memkit.models.lexicon import WEIGHTS, Lexicon, wording
 from memkit.models.network import fit
 
 DATA = Path(__file__).parent / "data"
+_TO_THE_ASSISTANT = re.compile(r"\b(?:you|your|please|answers?|repl\w+|call me)\b", re.IGNORECASE)
 SAMPLE_SIZES = {"statement": 1_000, "answer": 120, "request": 600, "topic": 500, "strength": 150, "slot": 400}
 
 
@@ -53,9 +55,9 @@ def load_examples() -> dict[str, list[Example]]:
     statements = [Example(text, [label]) for label, text in read("statements*.tsv")]
     # The other files label statements too, by implication.
     statements += [Example(row[2], ["fact"]) for row in bearings]
-    statements += [Example(row[3 + n % 2], ["fact"]) for n, row in enumerate(revisions)]
-    one_sentence = [row for row in requests if ". " not in row[2] and row[0] != "advice"]
-    statements += [Example(text, ["request"]) for _, _, text in one_sentence if text.endswith("?") or len(text) > 32][::2]
+    statements += [Example(row[4], ["fact"]) for row in revisions[::2] if not _TO_THE_ASSISTANT.search(row[4])]
+    one_sentence = [row for row in requests if ". " not in row[2] and row[0] in ("impersonal", "named")]
+    statements += [Example(text, ["request"]) for _, _, text in one_sentence if text.endswith("?") or len(text) > 32]
     examples = {
         "statement": statements,
         "answer": [Example(f"{question} {reply}", [label]) for label, question, reply in read("answers*.tsv")],
@@ -144,7 +146,7 @@ def rebuild(embedders: Sequence[str], *, check: bool) -> None:
     fitted = {}
     for name in embedders:
         embedder = load_embedder(name)
-        fitted[name] = fit_heads(embedder, training, steps=3_000)
+        fitted[name] = fit_heads(embedder, training, steps=1_500)
         for task, rows in testing.items() if check else ():
             texts = [row[0] for row in rows]
             worded = lexicons[task].logits(map(wording, texts)) if TASKS[task].worded else None

@@ -72,7 +72,7 @@ def read_wording(task: str, texts: Sequence[str]) -> Floats:
 
 def head_inputs(vectors: Floats, centre: Floats, worded: Floats | None) -> Floats:
     centred = vectors - centre
-    centred *= 6 / np.maximum(np.sqrt(np.vecdot(centred, centred)), 1e-6)[:, None]
+    centred *= 3 / np.maximum(np.sqrt(np.vecdot(centred, centred)), 1e-6)[:, None]
     return centred if worded is None else np.concatenate([centred, worded / 2], axis=1)
 
 

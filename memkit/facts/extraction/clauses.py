@@ -6,9 +6,12 @@ from typing import NamedTuple
 from ...text.secrets import REDACTED
 from ...text.sentences import sentences
 
+HIDDEN_QUOTATION = '"…"'
+
 _ASKING = (
     r"(?:(?:can|could|would|will|do|did|have|are) you|(?:can|could|should|shall|do|am) (?:i|we)|is (?:it|that|there|this)"
-    r"|are there|does (?:it|that)|(?:what|how|why|where|which)(?:['’]?s| is| are| do| does| should| can| would| about)"
+    r"|are there|does (?:it|that)"
+    r"|(?:what|how|why|where|which)(?:['’]?s| is| are| do| does| should| can| would| about)"
     r"|how (?:much|many|long)|any (?:ideas?|tips|advice|suggestions|recommendations|thoughts)|please|pls"
     r"|(?:give|tell|help|make|write|show|find) me|i(?: was|['’]m| am) wondering|i (?:want|wanted) to know)\b"
 )
@@ -43,34 +46,27 @@ _LEAD_IN = re.compile(r"(?<=[^\d\s]):(?=\s|$)")
 class Clause(NamedTuple):
     text: str
     line: int
-    sentence: int
     lead_in: bool = False  # it only serves to tell whether what follows its colon is the user's own
 
 
 def clauses(text: str) -> list[Clause]:
     found: list[Clause] = []
-    number = 0
     for line_number, line in enumerate(_QUOTED.sub(_hide_speech, text).splitlines()):
         if line.lstrip().startswith(">"):
             continue
         for sentence in sentences(line):
-            number += 1
             if (colon := _LEAD_IN.search(sentence)) and colon.end() < len(sentence):
-                found.append(Clause(sentence[: colon.end()], line_number, number, lead_in=True))
+                found.append(Clause(sentence[: colon.end()], line_number, lead_in=True))
             pieces = (_FILLER.sub("", piece).strip(" ,;") for piece in _split(sentence))
-            found += [Clause(piece, line_number, number) for piece in pieces if any(map(str.isalnum, piece))]
+            found += [Clause(piece, line_number) for piece in pieces if any(map(str.isalnum, piece))]
     return found
-
-
-def has_quotation(text: str) -> bool:
-    return '"…"' in text
 
 
 def _hide_speech(match: re.Match[str]) -> str:
     """A quoted title or term stays. A quoted sentence is somebody else's "I"."""
     inner = match[0][1:-1]
     titled = sum(word[:1].isupper() for word in inner.split()) * 2 > len(inner.split())
-    return '"…"' if _QUOTED_SPEECH.search(inner) and inner.count(" ") >= 2 and not titled else match[0]
+    return HIDDEN_QUOTATION if _QUOTED_SPEECH.search(inner) and inner.count(" ") >= 2 and not titled else match[0]
 
 
 def _split(sentence: str) -> list[str]:

@@ -19,6 +19,7 @@ class Utterance:
     prompted_by: str = ""  # what the other party said just before
     earlier_text: str = ""  # this speaker's message before this one
     earlier_seq: int = 0
+    among_people: bool = False  # it is one of several named people talking, with no assistant between them
 
 
 @dataclass(frozen=True)

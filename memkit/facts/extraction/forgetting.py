@@ -6,8 +6,8 @@ from ...text.keywords import STOP_WORDS, words
 from .findings import ForgetRequest, Utterance
 
 _VERB = re.compile(
-    r"\b(?:forget|unlearn|delet|eras|wip|remov|purg|scrub|clear|drop|discard|scra[pt]|strike|expung|disregard|rid\b|pretend"
-    r"|take\b.{0,60}\b(?:off|out|back)|off the record"
+    r"\b(?:forget|unlearn|delet|eras|wip|remov|purg|scrub|clear|drop|discard|scra[pt]|strike|expung|disregard|rid\b"
+    r"|pretend|take\b.{0,60}\b(?:off|out|back)|off the record"
     r"|(?:not|n't|dont|stop|no need to|no longer|never)\b.{0,30}\b(?:remember|keep|kept|stor|sav|hold|record|retain|know)"
     r"|oubli|efface|supprim|olvid|borr[ae]|vergiss|lösch|dimentic|cancella|esque[cç]|apag|vergeet|zapomnij|unut|lupakan"
     r"|hapus|забуд|удали|انس|भूल)|忘|删|削除|잊|삭제",
@@ -30,7 +30,8 @@ _REQUEST_WORDS = """
 _NOT_TOPIC = STOP_WORDS | frozenset(_REQUEST_WORDS.split())
 
 
-def read_request(clause: str, utterance: Utterance) -> ForgetRequest | None:
+def read_request(clause: str, utterance: Utterance, preceding: str) -> ForgetRequest | None:
+    """`preceding` is the clause before it in the same message."""
     clause = clause.replace("’", "'")
     if not _VERB.search(clause):
         return None
@@ -39,4 +40,6 @@ def read_request(clause: str, utterance: Utterance) -> ForgetRequest | None:
         return ForgetRequest(utterance, topic)
     if _EVERYTHING.search(clause):
         return ForgetRequest(utterance, everything=True)
+    if _VERB.search(preceding.replace("’", "'")) and _ABOUT_MEMORY.search(preceding):  # "Don't keep X. Delete it."
+        return read_request(preceding, utterance, "")
     return ForgetRequest(utterance) if _ABOUT_MEMORY.search(clause) else None
