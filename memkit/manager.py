@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from pydantic import ValidationError
 
+from . import integrity
 from .background import Worker
 from .errors import InvalidInput
 from .facts.fact import Fact
@@ -272,6 +273,10 @@ class MemoryManager:
         """Sizes, backlog, failures and LLM usage."""
         return read_status(self._database)
 
+    def verify(self) -> None:
+        """Read a SQLite store from end to end, and raise `StorageError` if it is damaged."""
+        integrity.verify(self._database)
+
     def close(self) -> None:
         """Stop background threads and release the store. Unfinished extraction resumes when it is next used."""
         self._upkeep.stop_sweeper()
@@ -318,6 +323,7 @@ class MemoryManager:
     areindex = _in_thread(reindex)
     awarm_up = _in_thread(warm_up)
     astatus = _in_thread(status)
+    averify = _in_thread(verify)
     aclose = _in_thread(close)
 
     def _count_usage(self, usage: Usage) -> None:
