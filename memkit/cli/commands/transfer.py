@@ -1,5 +1,6 @@
 """`memkit export`, `memkit import` and `memkit reindex`."""
 
+import os
 import sys
 import threading
 from functools import partial
@@ -40,11 +41,8 @@ def export(
 @app.command("import")
 def import_(
     file: Annotated[
-        Path,
+        typer.FileBinaryRead,
         typer.Argument(
-            exists=True,
-            dir_okay=False,
-            allow_dash=True,
             help="An export, OpenAI-style chats or ChatGPT's conversations.json; - is standard input.",
         ),
     ],
@@ -57,9 +55,9 @@ def import_(
 ) -> None:
     """Add an export, or learn from chats. Repeating it adds nothing."""
     with open_store(db, create=True, embedder=embedder) as memory:
-        with progress_bars() as bars, typer.open_file(str(file), "rb") as stream:
-            size = file.stat().st_size if file != _STREAM else 0
-            source = bars.wrap_file(stream, size, description="Checking") if size else stream
+        with progress_bars() as bars:
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            source = bars.wrap_file(file, size, description="Checking") if size else file
             added = memory.import_(source, user_id=user, progress=partial(bars.track, description="Importing"))
         if as_json:
             print_json(added._asdict())
