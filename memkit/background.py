@@ -35,9 +35,16 @@ class Worker(ForkAware):
     def wake(self) -> None:
         with self._lock:
             self._woken.set()
-            if self._thread is None and not self._stopped.is_set():
-                self._thread = threading.Thread(target=self._run, name="memkit-worker", daemon=True)
-                self._thread.start()
+            if self._thread is not None or self._stopped.is_set():
+                return
+            thread = threading.Thread(target=self._run, name="memkit-worker", daemon=True)
+            try:
+                thread.start()
+            except RuntimeError as error:  # the caller's write is committed, so it must not see a failure
+                logger.warning("background work is put off: %s", error)
+            else:
+                self._thread = thread
+                atexit.register(self._stop_at_exit)
 
     def stop(self, timeout: float | None = None) -> None:
         with self._lock:
@@ -46,13 +53,14 @@ class Worker(ForkAware):
             thread = self._thread
         if thread:
             thread.join(timeout)
+        if timeout is None:
+            atexit.unregister(self._stop_at_exit)
 
     def _stop_at_exit(self) -> None:
         # A daemon thread that is inside native code when the interpreter ends can abort the process.
         self.stop(_EXIT_SECONDS)
 
     def _run(self) -> None:
-        atexit.register(self._stop_at_exit)
         while not self._stopped.wait(_GATHER_SECONDS):
             self._woken.clear()
             try:
@@ -66,4 +74,3 @@ class Worker(ForkAware):
                         atexit.unregister(self._stop_at_exit)
                         self._thread = None
                         return
-        atexit.unregister(self._stop_at_exit)

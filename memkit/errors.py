@@ -35,6 +35,10 @@ class StorageError(MemkitError):
     """The database or the vector store failed."""
 
 
+class VectorStoreError(StorageError):
+    """Chroma failed. It holds only copies, so nothing was lost."""
+
+
 class EmbedderError(MemkitError):
     """The embedding model could not be loaded or run."""
 

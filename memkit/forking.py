@@ -32,7 +32,7 @@ class _Gate:
     def _reset(self) -> None:
         self._changed = threading.Condition()
         self._depths: dict[int, int] = {}
-        self._forks = 0
+        self._forks: set[int] = set()
 
     def __enter__(self) -> None:
         thread = threading.get_ident()
@@ -51,14 +51,16 @@ class _Gate:
 
     def close(self) -> None:
         with self._changed:
-            self._forks += 1
-            self._changed.wait_for(lambda: self._depths.keys() <= {threading.get_ident()})
+            # A thread may fork from inside, as an embedder with a process pool does. Two must not wait for each other.
+            self._forks.add(threading.get_ident())
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._depths.keys() <= self._forks)
         for watcher in list(_watchers):
             watcher.before_fork()
 
     def reopen_in_parent(self) -> None:
         with self._changed:
-            self._forks -= 1
+            self._forks.discard(threading.get_ident())
             self._changed.notify_all()
 
     def reopen_in_child(self) -> None:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
-from .errors import LLMError, MemkitError, describe
+from .background import Worker
+from .errors import EmbedderError, LLMError, MemkitError, describe
 from .forking import ForkAware
 from .llm import LanguageModel
 from .recall.tier import LongTermMemory
@@ -48,18 +49,17 @@ class Upkeep(ForkAware):
         self._summaries = summaries
         self._memory = memory
         self._llm = llm
-        self._scheduler: BackgroundScheduler | None = None
-        self._stopping = False
+        self._sweeper: tuple[BackgroundScheduler, Worker] | None = None
         self.watch_forks()
 
     def work(self, stopped: Stopped) -> bool:
         """One background pass. True while failed messages wait to be tried again."""
         self._memory.learner.work(stopped)
-        self._memory.sync()
         try:
             self._write_prose(stopped)
         except LLMError as error:  # the next prompt of that session asks again
             logger.warning("the LLM did not write a summary, so the extractive one stands: %s", error)
+        self._memory.sync(stopped)
         with self._database.read() as connection:
             return bool(queue.users_waiting(connection, math.inf))
 
@@ -68,13 +68,20 @@ class Upkeep(ForkAware):
         self._memory.sync()
         self._write_prose(lambda: False)
 
-    def sweep(self) -> SweepReport:
+    def sweep(self, stopped: Stopped = lambda: False) -> SweepReport:
         """Learn, then delete. If learning fails, what needs no learning is still deleted before the error is raised."""
+        unable = None
         try:
-            self._memory.learner.finish(lambda: self._stopping)
+            self._memory.learner.finish(stopped)
+        except EmbedderError as error:  # perhaps only the application has the model
+            unable = error
         finally:
-            report = self._purge()
-        self._memory.sync()
+            report = self._purge(stopped)
+        self._memory.sync(stopped)
+        if unable and report.held:
+            raise unable
+        if unable:
+            logger.warning("the sweep left queued messages of live sessions to the application: %s", unable)
         return report
 
     def purge_user(self, user_key: str) -> None:
@@ -87,38 +94,42 @@ class Upkeep(ForkAware):
             scrubbing.scrub(self._database)
 
     def start_sweeper(self, every: timedelta, on_sweep: Callable[[SweepReport], object] | None) -> None:
+        from apscheduler.executors.debug import DebugExecutor
         from apscheduler.schedulers.background import BackgroundScheduler
 
-        def sweep() -> None:
+        def sweep(stopped: Stopped) -> bool:
             try:
-                report = self.sweep()
+                report = self.sweep(stopped)
             except MemkitError as error:
                 logger.warning("the sweep failed, and will be tried again: %s", describe(error))
             else:
                 if on_sweep:
                     on_sweep(report)
+            return False
 
+        # The scheduler only wakes a worker. Its own thread pool would keep a script alive until a long sweep ended.
+        worker = Worker(sweep)
+        scheduler = BackgroundScheduler(timezone=UTC, executors={"default": DebugExecutor()})
+        timing = {"seconds": every.total_seconds(), "next_run_time": datetime.now(UTC), "misfire_grace_time": None}
+        scheduler.add_job(worker.wake, "interval", **timing)
         self.stop_sweeper()
-        self._scheduler = BackgroundScheduler(timezone=UTC)
-        self._scheduler.add_job(
-            sweep, "interval", seconds=every.total_seconds(), next_run_time=datetime.now(UTC), misfire_grace_time=None
-        )
-        self._scheduler.start()
+        self._sweeper = scheduler, worker
+        scheduler.start()
 
     def stop_sweeper(self) -> None:
-        scheduler, self._scheduler = self._scheduler, None
-        if scheduler:
-            self._stopping = True
+        sweeper, self._sweeper = self._sweeper, None
+        if sweeper:
+            scheduler, worker = sweeper
             scheduler.shutdown()
-            self._stopping = False
+            worker.stop()
 
     def after_fork(self) -> None:
-        self._scheduler = None  # the parent's goes on sweeping
+        self._sweeper = None  # the parent's goes on sweeping
 
-    def _purge(self) -> SweepReport:
+    def _purge(self, stopped: Stopped) -> SweepReport:
         now = self._settings.now().timestamp()
         purged = messages = 0
-        while not self._stopping:
+        while not stopped():
             started = time.monotonic()
             with self._database.write() as connection:
                 batch, batch_messages = sessions.purge(connection, now, _PURGE_BATCH)
@@ -128,8 +139,11 @@ class Upkeep(ForkAware):
             if batch == _PURGE_BATCH:
                 time.sleep(min(time.monotonic() - started, 0.1))  # gives other processes' writers their turn
         facts = self._memory.catalogue.purge()
-        with self._database.write() as connection:
-            tombstones.purge(connection)
+        while not stopped():
+            with self._database.write() as connection:
+                if tombstones.purge(connection, _PURGE_BATCH) < _PURGE_BATCH:
+                    break
+        with self._database.read() as connection:
             held = sessions.count_held(connection, now)
         scrubbing.scrub(self._database)
         return SweepReport(purged, messages, facts, held)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from ..errors import NotFound
 from ..limits import check_fact_text, check_id
 from ..settings import Settings
-from ..storage import facts, tombstones, users
+from ..storage import facts, scrubbing, tombstones, users
 from ..storage.database import Database
 from ..storage.facts import FactRow, Pin
 from ..storage.tombstones import Tombstone
@@ -68,6 +68,8 @@ class Catalogue:
             user = users.lock(connection, user_key)
             row = replace(self._find(connection, user_key, fact_id), **changes)
             facts.save(connection, user, changed=[row])
+            if "text" in changes:
+                scrubbing.note_deletion(connection)
             return self._present(connection, user_key, row)
 
     def forget(self, user_key: str, fact_id: str) -> None:

@@ -1,46 +1,45 @@
-"""Works through the queue: claim a user, extract a batch, reconcile it, and commit it all at once."""
+"""Works through the queue: which messages are learned from when, in which way, and by which worker."""
 
 import logging
 import math
+import threading
 import time
 import uuid
-from collections import Counter
-from collections.abc import Callable, Sequence
-from enum import Enum, auto
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from itertools import groupby
 
-from ..errors import EmbedderMismatch, ExtractionError, LLMError, StorageError, describe
+from ..errors import ExtractionError, MemkitError
 from ..llm import TIMEOUT_SECONDS, LanguageModel
 from ..settings import Settings
-from ..storage import facts, info, queue, sessions, tombstones, users
+from ..storage import queue, users
 from ..storage.database import Database
 from ..storage.queue import Job
-from .encoder import Encoder, Model
-from .extraction import local, with_llm
-from .extraction.findings import Extraction, ForgetRequest
+from .batches import Batch, BatchLearner, Way, Withdrawn
+from .encoder import Encoder
 from .indexes import Indexes
-from .reconciler import reconcile
-from .utterances import read_utterances
 
 logger = logging.getLogger("memkit")
 
 CATCH_UP_MESSAGES = 1_000
-_LOCAL_BATCH = 256
-_LLM_BATCH = 12
-_LOCAL_LEASE_SECONDS = 15
-_LLM_LEASE_SECONDS = TIMEOUT_SECONDS + _LOCAL_LEASE_SECONDS
+_BATCH_SIZES = {Way.LOCAL: 256, Way.SCREEN: 256, Way.LLM: 12}
+_SUSPECT_AFTER_ATTEMPTS = 2  # past this, a message goes to the LLM alone, in case it is the cause
+_LEASE_SECONDS = 6.0
+_POLL_SECONDS = 0.01
 _CATCH_UP_PATIENCE_SECONDS = 2
 _FLUSH_ROUNDS = 3
-_COMMIT_ATTEMPTS = 20
 
 
-class _Way(Enum):
-    LOCAL = auto()
-    LLM = auto()
-    SCREEN = auto()  # obey requests to forget now, and leave the rest of the message for the LLM
+@dataclass(frozen=True)
+class _Pass:
+    """The terms of one pass over a user's queue."""
 
-
-class _Withdrawn(Exception):
-    """Another worker finished the batch, or it was undone or erased. Rolls the transaction back."""
+    due_by: float  # a message that failed is left alone until its time to retry
+    patience: float | None  # seconds to wait on another's claim before working beside it; None leaves it to them
+    stopped: Callable[[], bool] = lambda: False
+    calls_llm: bool = True
+    llm_down: bool = False
 
 
 class Learner:
@@ -50,26 +49,23 @@ class Learner:
         self._database = database
         self._settings = settings
         self._encoder = encoder
-        self._indexes = indexes
-        self._llm = llm
+        self._has_llm = llm is not None
+        self._batches = BatchLearner(database, settings, encoder, indexes, llm)
 
     def catch_up(self, user_key: str, jobs: Sequence[Job] | None = None) -> None:
         """Before a read: learn what can be learned without an LLM, unless the backlog is a bulk import's."""
         if jobs is None:
-            with self._database.read() as connection:
-                jobs = queue.due(connection, user_key, due_by=math.inf, most=CATCH_UP_MESSAGES + 1)
-        if len(jobs) <= CATCH_UP_MESSAGES and any(self._way(job, use_llm=False) for job in jobs):
-            self._drain(user_key, use_llm=False, due_by=time.time(), patience=_CATCH_UP_PATIENCE_SECONDS)
+            jobs = self._queued(user_key, CATCH_UP_MESSAGES + 1)
+        if len(jobs) <= CATCH_UP_MESSAGES:
+            self._drain(jobs, _Pass(time.time(), _CATCH_UP_PATIENCE_SECONDS, calls_llm=False))
 
     def work(self, stopped: Callable[[], bool]) -> None:
         """In the background: whatever is due and unclaimed."""
-        for user_key in self._waiting(time.time()):
-            self._drain(user_key, use_llm=True, due_by=time.time(), patience=None, stopped=stopped)
+        self._drain_all(_Pass(time.time(), None, stopped))
 
     def finish(self, stopped: Callable[[], bool] = lambda: False) -> dict[str, int]:
         """Try everything once, due or not, waiting for other workers. Returns the failures that remain, by cause."""
-        for user_key in self._waiting(math.inf):
-            self._drain(user_key, use_llm=True, due_by=math.inf, patience=math.inf, stopped=stopped)
+        self._drain_all(_Pass(math.inf, math.inf, stopped))
         with self._database.read() as connection:
             return queue.failures(connection)
 
@@ -81,133 +77,108 @@ class Learner:
         causes = "; ".join(f"{count} because {cause}" for cause, count in failures.items())
         raise ExtractionError(f"some messages could not be learned from, and stay queued: {causes}")
 
-    def _waiting(self, due_by: float) -> list[str]:
+    def _queued(self, user_key: str, most: int | None = None) -> list[Job]:
         with self._database.read() as connection:
-            return queue.users_waiting(connection, due_by)
+            return queue.due(connection, user_key, due_by=math.inf, most=most)
 
-    def _way(self, job: Job, *, use_llm: bool) -> _Way | None:
-        reserved = job.llm_until is not None and self._settings.now().timestamp() < job.llm_until
-        if self._llm and (reserved or not job.attempts):
-            return _Way.LLM if use_llm and job.screened else None if job.screened else _Way.SCREEN
-        if reserved:
-            return None if job.screened else _Way.SCREEN
-        return _Way.LOCAL
+    def _drain_all(self, terms: _Pass) -> None:
+        with self._database.read() as connection:
+            waiting = queue.users_waiting(connection, terms.due_by)
+        for user_key in waiting:
+            if not terms.stopped():
+                self._drain(self._queued(user_key), terms)
 
-    def _drain(
-        self,
-        user_key: str,
-        *,
-        use_llm: bool,
-        due_by: float,
-        patience: float | None,
-        stopped: Callable[[], bool] = lambda: False,
-    ) -> None:
-        """One pass over a user's queue. `patience` is how long to wait on another's claim before working beside it."""
-        after, waiting_since = 0, time.monotonic()
-        while not stopped():
-            with self._database.read() as connection:
-                jobs = queue.due(connection, user_key, due_by=due_by, most=_LOCAL_BATCH, after=after)
-            if not jobs:
+    def _drain(self, jobs: Sequence[Job], terms: _Pass) -> None:
+        """Try these jobs of one user once. Later arrivals wait for the next pass, so a busy user cannot hold it."""
+        for batch in self._plan(jobs, terms):
+            learned = self._take(batch, terms)
+            if learned is None:
                 return
-            ways = [self._way(job, use_llm=use_llm) for job in jobs]
-            way = _Way.SCREEN if _Way.SCREEN in ways else ways[0]
-            if way is _Way.SCREEN:
-                batch = [job for job, other in zip(jobs, ways, strict=True) if other is way]
-            else:
-                batch = jobs[: next((n for n, other in enumerate(ways) if other is not way), len(jobs))]
-                # What the LLM has failed on twice goes alone, in case one message is the cause.
-                batch = batch[: 1 if batch[0].attempts > 2 else _LLM_BATCH] if way is _Way.LLM else batch
-            if way is None:
-                after = batch[-1].seq
-                continue
+            if not learned and batch.way is Way.LLM and batch.jobs[0].attempts <= _SUSPECT_AFTER_ATTEMPTS:
+                self._drain(self._queued(batch.user_key), replace(terms, llm_down=True))
+                return
+
+    def _way(self, job: Job, terms: _Pass) -> Way | None:
+        """What this pass should do next with a job. None if nothing."""
+        if job.retry_at > terms.due_by:
+            return None
+        has_llm = self._has_llm and not terms.llm_down
+        in_grace = job.llm_until is not None and self._settings.now().timestamp() < job.llm_until
+        if not in_grace and not (has_llm and job.attempts == 0):
+            return Way.LOCAL
+        if not job.screened:
+            return Way.SCREEN
+        return Way.LLM if has_llm and terms.calls_llm else None
+
+    def _plan(self, jobs: Sequence[Job], terms: _Pass) -> Iterator[Batch]:
+        """Every request to forget first, then the messages in order."""
+        yield from _cut(Way.SCREEN, [job for job in jobs if self._way(job, terms) is Way.SCREEN])
+        for way, run in groupby(jobs, lambda job: self._way(job._replace(screened=True), terms)):
+            if way:
+                yield from _cut(way, list(run))
+
+    def _take(self, planned: Batch, terms: _Pass) -> bool | None:
+        """Learn what is left of a batch. False if some of it failed, and None if it was left for later."""
+        started = time.monotonic()
+        while not terms.stopped():
             model = self._encoder.load()
-            token = uuid.uuid4().hex
-            if way is not _Way.SCREEN and not self._claim(batch, token, way, due_by):
-                if patience is None:
-                    return
-                if time.monotonic() - waiting_since < patience:
-                    time.sleep(0.005)
-                    continue
-            try:
-                done = self._attempt(batch, way, model, token)
-            except BaseException:
-                self._release(user_key, token)
-                raise
-            if not done:
-                self._release(user_key, token)
-                if way is _Way.LLM and batch[0].attempts <= 2:
-                    return  # it is probably down; the other batches can wait
-            if way is not _Way.SCREEN or not done:
-                after, waiting_since = batch[-1].seq, time.monotonic()
-
-    def _claim(self, jobs: list[Job], token: str, way: _Way, due_by: float) -> bool:
-        user_key = jobs[0].user_key
-        with self._database.write() as connection:
-            if not queue.claim(
-                connection, user_key, token, _LLM_LEASE_SECONDS if way is _Way.LLM else _LOCAL_LEASE_SECONDS
-            ):
-                return False
-            if queue.due(connection, user_key, due_by=due_by, most=1, after=jobs[0].seq - 1) == jobs[:1]:
+            batch, claim = self._claim(planned, terms)
+            if not batch.jobs:
                 return True
-            queue.release(connection, user_key, token)  # its last holder got there first
-            return False
-
-    def _release(self, user_key: str, token: str) -> None:
-        with self._database.write() as connection:
-            queue.release(connection, user_key, token)
-
-    def _attempt(self, jobs: list[Job], way: _Way, model: Model, token: str) -> bool:
-        """False if any message failed. A failing batch is halved until the message at fault stands alone."""
-        try:
-            self._commit(jobs, self._extract(jobs, way, model), way, model, token)
-        except _Withdrawn:
-            self._release(jobs[0].user_key, token)
-        except (StorageError, EmbedderMismatch):
-            raise
-        except Exception as error:
-            if len(jobs) > 1 and not isinstance(error, LLMError):
-                halves = (jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :])
-                return all([self._attempt(half, way, model, token) for half in halves])  # noqa: C419 - both must run
-            logger.warning("could not learn from %d message(s), which stay queued: %s", len(jobs), describe(error))
-            with self._database.write() as connection:
-                users.lock(connection, jobs[0].user_key)
-                queue.fail(connection, jobs, describe(error))
-            return False
-        return True
-
-    def _extract(self, jobs: list[Job], way: _Way, model: Model) -> Extraction:
-        with self._database.read() as connection:
-            utterances, frames = read_utterances(connection, jobs)
-        found = local.extract(utterances, frames, model)
-        if way is _Way.SCREEN:
-            return Extraction([finding for finding in found.findings if isinstance(finding, ForgetRequest)])
-        if way is _Way.LLM and self._llm and utterances:
-            index, now = self._indexes.current(jobs[0].user_key, model), self._settings.now().timestamp()
-            found = with_llm.extract(utterances, found, index, model, self._llm, self._settings.llm_rules, now)
-        found.frames = {number: frame for number, frame in found.frames.items() if frame != frames[number]}
-        return found
-
-    def _commit(self, jobs: list[Job], found: Extraction, way: _Way, model: Model, token: str) -> None:
-        """Reconcile outside the transaction, and start again if the user's facts changed meanwhile."""
-        user_key = jobs[0].user_key
-        for _ in range(_COMMIT_ATTEMPTS):
-            with self._database.read() as connection:
-                seen, marks = users.get(connection, user_key), tombstones.load(connection, user_key)
-            now = self._settings.now().timestamp()
-            outcome = reconcile(found.findings, self._indexes.get(seen, model), marks, model, now)
-            with self._database.write() as connection:
-                user = users.lock(connection, user_key)
-                if user.version != seen.version:
+            if claim is None and batch.way is not Way.SCREEN:
+                if terms.patience is None:
+                    return None
+                if time.monotonic() - started < terms.patience:
+                    time.sleep(_POLL_SECONDS)
                     continue
-                self._encoder.confirm(connection, model)
-                if not (queue.mark_screened if way is _Way.SCREEN else queue.finish)(connection, jobs):
-                    raise _Withdrawn
-                facts.save(connection, user, added=outcome.added.values(), changed=outcome.changed.values())
-                tombstones.add(connection, user_key, outcome.tombstones)
-                for number, frame in found.frames.items():
-                    sessions.set_frame(connection, user_key, number, frame)
-                if found.rejected:
-                    info.add(connection, "rejected", Counter(found.rejected))
-                queue.release(connection, user_key, token)
-                return
-        raise ExtractionError("the user's facts kept changing during extraction")
+            learned = False
+            try:
+                with self._renewing(batch.user_key, claim) if claim and batch.way is Way.LLM else nullcontext():
+                    learned = self._batches.learn(batch, model, claim)
+                return learned
+            except Withdrawn:
+                continue  # the rest of the batch is still to do
+            finally:
+                if claim and not learned:
+                    with self._database.write() as connection:
+                        queue.release(connection, batch.user_key, claim)
+        return None
+
+    def _claim(self, planned: Batch, terms: _Pass) -> tuple[Batch, str | None]:
+        """The batch as it stands now, and a claim on its user if one is needed and free. Screening never waits."""
+        token = uuid.uuid4().hex
+        with self._database.write() as connection:
+            users.lock(connection, planned.user_key)
+            jobs = [job for job in queue.refresh(connection, planned.jobs) if self._way(job, terms) is planned.way]
+            needed = jobs and planned.way is not Way.SCREEN
+            claimed = needed and queue.claim(connection, planned.user_key, token, _LEASE_SECONDS)
+        return Batch(planned.way, jobs), token if claimed else None
+
+    @contextmanager
+    def _renewing(self, user_key: str, claim: str) -> Iterator[None]:
+        """Keeps a claim through an LLM call. The lease itself is short, so that a dead worker's soon lapses."""
+        done, deadline = threading.Event(), time.monotonic() + TIMEOUT_SECONDS
+
+        def renew() -> None:
+            while not done.wait(_LEASE_SECONDS / 3) and time.monotonic() < deadline:
+                try:
+                    with self._database.write() as connection:
+                        queue.renew(connection, user_key, claim, _LEASE_SECONDS)
+                except MemkitError as error:
+                    logger.warning("a claim was not renewed, so another worker may repeat an LLM call: %s", error)
+
+        thread = threading.Thread(target=renew, name="memkit-claim", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+
+def _cut(way: Way, jobs: list[Job]) -> Iterator[Batch]:
+    start = 0
+    while start < len(jobs):
+        size = 1 if way is Way.LLM and jobs[start].attempts > _SUSPECT_AFTER_ATTEMPTS else _BATCH_SIZES[way]
+        yield Batch(way, jobs[start : start + size])
+        start += size

@@ -1,16 +1,16 @@
 """The long-term tier, assembled."""
 
 import math
-import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
-from datetime import timedelta
+from concurrent.futures import ThreadPoolExecutor, wait
 
+from ..errors import VectorStoreError
 from ..facts.catalogue import Catalogue
 from ..facts.encoder import Encoder
 from ..facts.fact import Fact
 from ..facts.indexes import Indexes
 from ..facts.learner import Learner
+from ..forking import ForkAware
 from ..llm import LanguageModel
 from ..settings import Settings
 from ..storage import facts, queue, tombstones, users
@@ -20,12 +20,14 @@ from ..storage.tombstones import Tombstone
 from ..storage.users import User
 from .query import standalone_query
 from .recaller import Recalled, Recaller
-from .vector_stores import open_vector_store
+from .vector_stores import ExactScan, open_vector_store
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 
+_RECALL_THREADS = 32
 
-class LongTermMemory:
+
+class LongTermMemory(ForkAware):
     def __init__(self, database: Database, settings: Settings, llm: LanguageModel | None) -> None:
         self._database = database
         self._timeout = settings.recall_timeout
@@ -34,15 +36,25 @@ class LongTermMemory:
         self._indexes = Indexes(database, self._encoder, settings.cache_bytes)
         self._store = open_vector_store(database, settings.vector_store)
         self._recaller = Recaller(settings, self._encoder, self._indexes, self._store)
+        self._scanner = Recaller(settings, self._encoder, self._indexes, ExactScan())
         self.catalogue = Catalogue(database, settings, self._encoder)
         self.learner = Learner(database, settings, self._encoder, self._indexes, llm)
+        self.after_fork()
+        self.watch_forks()
+
+    def after_fork(self) -> None:
+        self._threads = ThreadPoolExecutor(_RECALL_THREADS, "memkit-recall")  # started only under recall_timeout
 
     def recall(self, user: User, query: str, jobs: Sequence[Job]) -> tuple[Recalled, list[str]]:
         """The facts for a prompt, and why memory is incomplete, if it is. `jobs` are the user's queued messages."""
         if self._timeout is None:
             return self._recall(user, query, jobs)
-        timed_out = Recalled(), ["recall took longer than recall_timeout, so no facts were injected"]
-        return _within(self._timeout, lambda: self._recall(user, query, jobs)) or timed_out
+        # One that is already running when time is up finishes unobserved, which warms the caches.
+        recalling = self._threads.submit(self._recall, user, query, jobs)
+        if wait([recalling], self._timeout.total_seconds()).done:
+            return recalling.result()
+        recalling.cancel()
+        return Recalled(), ["recall took longer than recall_timeout, so no facts were injected"]
 
     def search(self, user_key: str, query: str, limit: int) -> list[Fact]:
         self.learner.catch_up(user_key)
@@ -58,19 +70,17 @@ class LongTermMemory:
     def evict(self, user_key: str) -> None:
         """After a deletion, clear it from this process's memory and from an external vector store."""
         self._indexes.drop(user_key)
-        self.sync()
+        self._store.sync(user_key)
 
-    def sync(self) -> None:
+    def sync(self, stopped: Callable[[], bool] = lambda: False) -> None:
         """Bring an external vector store up to date with SQL, deletions included."""
         if not self._store.external:
             return
         with self._database.read() as connection:
             behind = users.unindexed(connection)
         for user_key in behind:
-            index = self._indexes.current(user_key, self._encoder.load())
-            self._store.sync(index)
-            with self._database.write() as connection:
-                users.mark_indexed(connection, user_key, index.version)
+            if not stopped():
+                self._store.sync(user_key)
 
     def reindex(self, progress: Progress) -> int:
         model = self._encoder.load(take_over=True)
@@ -85,6 +95,7 @@ class LongTermMemory:
         self._encoder.load()
 
     def close(self) -> None:
+        self._threads.shutdown()
         self._store.close()
         self._indexes.clear()
         self._encoder.close()
@@ -98,20 +109,7 @@ class LongTermMemory:
                 left = queue.due(connection, user.key, due_by=math.inf, most=1)
             if left and left[0].seq <= jobs[-1].seq:
                 gaps.append(f"some messages have not been learned from yet: {left[0].error or 'they are queued'}")
-        return self._recaller.recall(user, query), gaps
-
-
-def _within(limit: timedelta, work: Callable[[], tuple[Recalled, list[str]]]) -> tuple[Recalled, list[str]] | None:
-    """The work's result, or None if it takes too long. It then finishes unobserved, which warms the caches."""
-    result: Future[tuple[Recalled, list[str]]] = Future()
-
-    def run() -> None:
         try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    thread = threading.Thread(target=run, name="memkit-recall")
-    thread.start()
-    thread.join(limit.total_seconds())
-    return result.result() if result.done() else None
+            return self._recaller.recall(user, query), gaps
+        except VectorStoreError as error:
+            return self._scanner.recall(user, query), [*gaps, f"the facts were scanned in SQL instead: {error}"]

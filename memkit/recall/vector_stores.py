@@ -23,8 +23,8 @@ class VectorStore(ABC):
         A store that searches approximately gives its lowest found value for the facts that it did not reach.
         """
 
-    def sync(self, index: UserIndex) -> None:  # noqa: B027 - nothing to do without a copy
-        """Hold exactly this index's vectors for its user."""
+    def sync(self, user_key: str) -> None:  # noqa: B027 - nothing to do without a copy
+        """Hold exactly the vectors that SQL has for this user. It needs no model."""
 
     def close(self) -> None:  # noqa: B027
         """Release files and connections."""

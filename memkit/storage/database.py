@@ -1,6 +1,7 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -17,6 +18,9 @@ from ..forking import ForkAware, unforked
 from . import migrations
 
 _BUSY_SECONDS = 120
+# PostgreSQL quotes row values after the first line, and sqlite3 quotes text that it cannot decode.
+_QUOTED_VALUES = re.compile(r"(?:\n| with text ').*", re.DOTALL)
+_creating = threading.Lock()
 
 
 class _Busy(StorageError):
@@ -39,6 +43,7 @@ class Database(ForkAware):
         # SQLite has one writer. Threads queue here, which is fairer and quicker than its busy handler.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.path else nullcontext()
         options: dict[str, Any] = {"pool_pre_ping": True, "max_overflow": 10, "pool_timeout": None}
+        options["isolation_level"] = "READ COMMITTED"  # writers read again after locking, whatever the server's default
         if self.path:
             _create_private(self.path)
             options = {"max_overflow": -1, "connect_args": {"timeout": _BUSY_SECONDS, "isolation_level": None}}
@@ -58,6 +63,7 @@ class Database(ForkAware):
         with self._connect() as connection:
             connection.exec_driver_sql("BEGIN" if self.path else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield connection
+            connection.commit()  # psycopg discards its prepared statements on a rollback
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -108,8 +114,7 @@ class Database(ForkAware):
             with unforked, self._engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            # PostgreSQL quotes row values after the first line.
-            cause = str(error.orig).partition("\n")[0]
+            cause = _QUOTED_VALUES.sub("", str(error.orig))
             busy = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
             raise (_Busy if busy else StorageError)(f"cannot use {self.name}: {cause}") from None
 
@@ -126,6 +131,8 @@ class Database(ForkAware):
 
 
 def _parse(where: str) -> URL:
+    if "\0" in where:
+        raise InvalidInput("the database's path or URL must not contain NUL")
     try:
         url = make_url(where) if "://" in where else URL.create("sqlite", database=where)
     except (ArgumentError, ValueError):
@@ -145,8 +152,9 @@ def _create_private(path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # Closing any descriptor of a file that SQLite has open would drop this process's locks on it.
-        if not path.exists():
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        with unforked, _creating:
+            if not path.exists():
+                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError as error:
         raise StorageError(f"cannot create {path}: {error.strerror}") from error
 

@@ -112,6 +112,12 @@ def save(
         scrubbing.note_deletion(connection)
 
 
+def vectors(connection: Connection, user_key: str, generation: int) -> list[tuple[str, bytes]]:
+    """The id and vector of each fact that this embedder made and that is not forgotten."""
+    query = select(facts.c.id, facts.c.vector).where(facts.c.generation == generation, facts.c.forgotten_at.is_(None))
+    return list(connection.execute(query.where(_OF_USER), {"key": user_key}))
+
+
 def any_stored(connection: Connection) -> bool:
     return connection.scalar(select(facts.c.id).limit(1)) is not None
 
@@ -126,4 +132,4 @@ def lapsed(
     """The user key and id of facts that have expired, or whose forgetting can no longer be undone."""
     query = select(facts.c.user_key, facts.c.id)
     query = query.where(or_(facts.c.expires_at <= now, facts.c.forgotten_at <= forgotten_by))
-    return list(connection.execute(query.where(facts.c.user_key == user_key) if user_key else query).tuples())
+    return list(connection.execute(query.where(facts.c.user_key == user_key) if user_key else query))

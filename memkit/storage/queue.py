@@ -8,10 +8,10 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, or_, select
+from sqlalchemy import BigInteger, Connection, bindparam, func, or_, select
 
 from .schema import pending, users
-from .sessions import SessionRow
+from .sessions import END, SessionRow
 
 _MAX_RETRY_SECONDS = 900
 
@@ -32,14 +32,15 @@ _AMONG = _OF_USER & pending.c.seq.in_(bindparam("seqs", expanding=True))
 _ADD = pending.insert()
 _DUE = (
     select(pending)
-    .where(_OF_USER, pending.c.seq > bindparam("after"), pending.c.retry_at <= bindparam("due_by"))
+    .where(_OF_USER, pending.c.retry_at <= bindparam("due_by"))
     .order_by(pending.c.seq)
-    .limit(bindparam("most"))
+    .limit(bindparam("most", type_=BigInteger))
 )
+_REFRESH = select(pending).where(_AMONG).order_by(pending.c.seq)
 _FINISH = pending.delete().where(_AMONG)
 _OWNER = users.update().where(users.c.user_key == bindparam("key"))
 _CLAIM = _OWNER.where(or_(users.c.claim.is_(None), users.c.claim_until < bindparam("now")))
-_RELEASE = _OWNER.where(users.c.claim == bindparam("token")).values(claim=None, claim_until=None)
+_HELD = _OWNER.where(users.c.claim == bindparam("token"))
 
 
 def _among(jobs: Sequence[Job]) -> dict[str, object]:
@@ -51,9 +52,14 @@ def add(connection: Connection, session: SessionRow, seqs: Sequence[int], llm_un
         connection.execute(_ADD, [Job(session.user_key, seq, session.session, llm_until)._asdict() for seq in seqs])
 
 
-def due(connection: Connection, user_key: str, *, due_by: float, most: int, after: int = 0) -> list[Job]:
-    values = {"key": user_key, "after": after, "due_by": due_by, "most": most}
+def due(connection: Connection, user_key: str, *, due_by: float, most: int | None = None) -> list[Job]:
+    values = {"key": user_key, "due_by": due_by, "most": END if most is None else most}
     return [Job(*row) for row in connection.execute(_DUE, values)]
+
+
+def refresh(connection: Connection, jobs: Sequence[Job]) -> list[Job]:
+    """Those that are still queued, as they are now."""
+    return [Job(*row) for row in connection.execute(_REFRESH, _among(jobs))]
 
 
 def users_waiting(connection: Connection, due_by: float) -> list[str]:
@@ -69,7 +75,7 @@ def count(connection: Connection) -> tuple[int, int]:
 def failures(connection: Connection) -> dict[str, int]:
     """How many queued messages last failed for each cause."""
     query = select(pending.c.error, func.count()).where(pending.c.error.is_not(None)).group_by(pending.c.error)
-    return dict(connection.execute(query).tuples().all())
+    return dict(connection.execute(query).all())
 
 
 def claim(connection: Connection, user_key: str, token: str, seconds: float) -> bool:
@@ -78,8 +84,12 @@ def claim(connection: Connection, user_key: str, token: str, seconds: float) -> 
     return connection.execute(_CLAIM, values).rowcount == 1
 
 
+def renew(connection: Connection, user_key: str, token: str, seconds: float) -> None:
+    connection.execute(_HELD, {"key": user_key, "token": token, "claim_until": time.time() + seconds})
+
+
 def release(connection: Connection, user_key: str, token: str) -> None:
-    connection.execute(_RELEASE, {"key": user_key, "token": token})
+    connection.execute(_HELD, {"key": user_key, "token": token, "claim": None, "claim_until": None})
 
 
 def finish(connection: Connection, jobs: Sequence[Job]) -> bool:

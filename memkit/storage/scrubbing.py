@@ -5,6 +5,7 @@ rebalances a tree. Only VACUUM removes those, and it blocks writers for a time t
 """
 
 import time
+from collections import Counter
 
 from sqlalchemy import Connection
 
@@ -15,25 +16,27 @@ _SMALL_STORE_BYTES = 32_000_000
 _LARGE_STORE_INTERVAL_SECONDS = 24 * 3600
 
 
-def note_deletion(connection: Connection) -> None:
+def note_deletion(connection: Connection, *, erasure: bool = False) -> None:
     """Call in the transaction that deletes, so that a crash cannot lose the need to scrub."""
     if connection.dialect.name == "sqlite":
-        info.add(connection, "deletions", {"count": 1})
+        info.add(connection, "deletions", {"count": 1, "erasures": int(erasure)})
 
 
 def scrub(database: Database, *, thoroughly: bool = False) -> None:
-    """Finish the noted deletions. A large store is rewritten once a day, unless `thoroughly`."""
+    """Finish the noted deletions. A large store is rewritten once a day, unless `thoroughly` or after an erasure."""
     with database.read() as connection:
-        deletions = (info.get(connection, "deletions") or {}).get("count", 0)
-        done = info.get(connection, "scrubbed") or {"logged": 0, "vacuumed": 0, "at": 0}
-    if deletions == done["vacuumed"]:
+        noted = Counter[str](info.get(connection, "deletions"))
+        done = Counter[str](info.get(connection, "scrubbed"))
+    if noted["count"] == done["vacuumed"]:
         return
-    due = time.time() - done["at"] > _LARGE_STORE_INTERVAL_SECONDS
+    due = noted["erasures"] > done["erasures"] or time.time() - done["at"] > _LARGE_STORE_INTERVAL_SECONDS
+    reached = {"logged": noted["count"]}
     if thoroughly or due or database.size() < _SMALL_STORE_BYTES:
         database.vacuum()
-        done |= {"vacuumed": deletions, "at": time.time()}
-    elif deletions == done["logged"]:
+        reached |= {"vacuumed": noted["count"], "erasures": noted["erasures"], "at": int(time.time())}
+    elif noted["count"] == done["logged"]:
         return
     database.empty_log()
     with database.write() as connection:
-        info.put(connection, "scrubbed", done | {"logged": deletions})
+        # The greater of each, as another process may have got further meanwhile.
+        info.put(connection, "scrubbed", Counter[str](info.get(connection, "scrubbed")) | Counter(reached))

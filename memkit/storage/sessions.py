@@ -4,11 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, func, or_, select, tuple_
+from sqlalchemy import BigInteger, Connection, bindparam, exists, func, or_, select, tuple_
 
+from ..errors import StorageError
 from ..messages import SYSTEM_ROLES, ChatMessage
-from . import scrubbing
-from .schema import messages, pending, sessions, users
+from . import scrubbing, users
+from .schema import messages, pending, sessions
 
 END = 2**62  # after every message
 _PAGE = 100
@@ -59,8 +60,9 @@ _INSERT_SESSION = sessions.insert()
 _INSERT_MESSAGES = messages.insert()
 _MESSAGES = select(messages.c.seq, messages.c.message_id, messages.c.said_at, messages.c.body).where(_IN_SESSION)
 _RANGE = _MESSAGES.where(messages.c.seq > bindparam("after"), messages.c.seq < bindparam("before"))
-_OLDEST = _RANGE.order_by(messages.c.seq).limit(bindparam("most"))
-_NEWEST = _RANGE.order_by(messages.c.seq.desc()).limit(bindparam("most"))
+_MOST = bindparam("most", type_=BigInteger)
+_OLDEST = _RANGE.order_by(messages.c.seq).limit(_MOST)
+_NEWEST = _RANGE.order_by(messages.c.seq.desc()).limit(_MOST)
 _WITH_IDS = _MESSAGES.where(messages.c.message_id.in_(bindparam("ids", expanding=True)))
 
 
@@ -70,7 +72,10 @@ def _at(session: SessionRow) -> dict[str, Any]:
 
 def _read(connection: Connection, query: Any, values: dict[str, Any]) -> list[MessageRow]:
     rows = connection.execute(query, values).all()
-    return [MessageRow(seq, message_id, said_at, json.loads(body)) for seq, message_id, said_at, body in rows]
+    try:
+        return [MessageRow(seq, message_id, said_at, json.loads(body)) for seq, message_id, said_at, body in rows]
+    except json.JSONDecodeError:  # SQLite checks the structure of its pages, not their content
+        raise StorageError("the store is damaged: a message in it is no longer valid JSON") from None
 
 
 def find(connection: Connection, user_key: str, session_id: str) -> SessionRow | None:
@@ -194,9 +199,8 @@ def purge(connection: Connection, now: float, most: int, user_key: str | None = 
         due = due.where(sessions.c.user_key == user_key)
     found = connection.execute(due.limit(most)).all()
     if found and connection.dialect.name == "postgresql":
-        # Lock the owners, in one order, then look again: a session may have been renewed meanwhile.
-        owners = select(users.c.user_key).where(users.c.user_key.in_({key for key, _ in found}))
-        connection.execute(owners.order_by(users.c.user_key).with_for_update())
+        # Lock the owners, then look again: a session may have been renewed meanwhile.
+        users.lock_all(connection, {key for key, _ in found})
         found = connection.execute(due.where(tuple_(sessions.c.user_key, sessions.c.session).in_(found))).all()
     if not found:
         return 0, 0

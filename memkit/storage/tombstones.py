@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, exists, select
 
 from ..text.keywords import keywords, pack, unpack
-from . import sessions
+from . import scrubbing, sessions, users
 from .schema import messages, tombstones
 
 
@@ -47,7 +47,12 @@ def lift(connection: Connection, user_key: str, fact_id: str) -> None:
     connection.execute(tombstones.delete().where(tombstones.c.user_key == user_key, tombstones.c.fact_id == fact_id))
 
 
-def purge(connection: Connection) -> None:
-    """Drop the marks that no remaining message is old enough to need."""
+def purge(connection: Connection, most: int) -> int:
+    """Drop the marks that no remaining message is old enough to need, for up to `most` users. Returns how many."""
     needed = exists().where(messages.c.user_key == tombstones.c.user_key, messages.c.seq <= tombstones.c.through)
-    connection.execute(tombstones.delete().where(~needed))
+    owners = connection.scalars(select(tombstones.c.user_key).where(~needed).distinct().limit(most)).all()
+    if owners:
+        users.lock_all(connection, owners)
+        connection.execute(tombstones.delete().where(tombstones.c.user_key.in_(owners), ~needed))
+        scrubbing.note_deletion(connection)
+    return len(owners)

@@ -1,6 +1,7 @@
 """The user's row: the lock that orders their writes, their counter, and the version of their facts."""
 
 import hashlib
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
@@ -49,6 +50,13 @@ def lock(connection: Connection, key: str) -> User:
     return User(*(connection.execute(_LOCK, {"key": key}).first() or [key]))
 
 
+def lock_all(connection: Connection, keys: Collection[str]) -> None:
+    """Always in one order, so that two callers cannot deadlock."""
+    connection.execute(
+        select(users.c.user_key).where(users.c.user_key.in_(keys)).order_by(users.c.user_key).with_for_update()
+    )
+
+
 def reserve(connection: Connection, user_id: str, amount: int) -> User:
     """Lock a user, new or not, and take the `amount` numbers that end at the returned counter."""
     values = {"key": key_of(user_id), "id": user_id, "amount": amount}
@@ -88,5 +96,5 @@ def erase(connection: Connection, user_id: str) -> Erased:
     connection.execute(
         _UPDATE, {"key": user.key, "user_id": None, "erasures": user.erasures + 1, "claim": None, "claim_until": None}
     )
-    scrubbing.note_deletion(connection)
+    scrubbing.note_deletion(connection, erasure=True)
     return Erased(*deleted[:3])
