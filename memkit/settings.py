@@ -1,5 +1,7 @@
 """Settings, from keyword arguments or `MEMKIT_*` environment variables."""
 
+import inspect
+import os
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
@@ -20,7 +22,7 @@ def _read_duration(value: object) -> object:
 
 
 # Written as "90", "5m", "1h30m" or ISO 8601.
-Duration = Annotated[timedelta, BeforeValidator(_read_duration), Field(gt=timedelta(0))]
+Duration = Annotated[timedelta, BeforeValidator(_read_duration), Field(gt=timedelta(0), le=timedelta(days=365_000))]
 
 
 def aware(moment: datetime, name: str = "at") -> datetime:
@@ -61,7 +63,7 @@ class Settings(BaseSettings):
     cache_bytes: int = Field(default=128_000_000, ge=0)
     recall_timeout: Duration | None = None
 
-    llm: str | Callable[[list[dict[str, str]]], str] | None = None
+    llm: str | Callable[[list[dict[str, str]]], str] | None = Field(default=None, repr=False)
     llm_model: str | None = None
     llm_api_key: SecretStr | None = None
     llm_rules: str = ""
@@ -70,11 +72,25 @@ class Settings(BaseSettings):
     @field_validator("embedder")
     @classmethod
     def _names_a_model(cls, embedder: object) -> object:
-        if embedder is None or isinstance(embedder, str) or callable(embedder):
+        if embedder is None or callable(embedder) or (isinstance(embedder, str) and embedder.strip()):
             return embedder
-        if hasattr(embedder, "__fspath__"):
-            return str(embedder)
+        if isinstance(embedder, os.PathLike):
+            return os.fspath(embedder)
         raise ValueError("give a model's name, a folder, or a function from a list of texts to their vectors")
+
+    @field_validator("count_tokens")
+    @classmethod
+    def _counts(cls, count: TokenCounter) -> TokenCounter:
+        if not isinstance(count("text"), int):
+            raise ValueError("it must return a whole number, such as len(encode(text))")
+        return count
+
+    @field_validator("llm", "embedder")
+    @classmethod
+    def _is_not_async(cls, given: object) -> object:
+        if inspect.iscoroutinefunction(given):
+            raise ValueError("give a plain function, not an async one: it is called from a thread")
+        return given
 
     @model_validator(mode="after")
     def _endpoint_is_complete(self) -> Self:

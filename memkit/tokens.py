@@ -10,24 +10,31 @@ TokenCounter = Callable[[str], int]
 
 _FRAMING = 4
 
-# Tokens per UTF-8 byte, by class. Prose compresses well; digits, symbols, capitals and other scripts do not.
-_CLASSES = (
-    (string.ascii_lowercase + " ", 0.25),
-    (string.ascii_uppercase, 0.8),
-    (string.digits, 0.9),
-    (string.punctuation + "\n\r\t", 0.9),
+# Tokens for each UTF-8 byte. A character beyond ASCII is charged on its first byte.
+_BYTE_COSTS = (
+    (b"jkqxz", 1.0),  # rare in English, so they mark random strings and languages that tokenize badly
+    (string.ascii_lowercase.encode(), 0.24),
+    (b" ", 0.15),
+    (string.ascii_uppercase.encode(), 0.75),
+    (string.digits.encode(), 0.6),
+    (range(0x80), 0.8),  # punctuation and line breaks
+    (range(0xC2, 0xD0), 1.3),  # accented Latin, Greek
+    (range(0xD0, 0xD4), 0.7),  # Cyrillic
+    (range(0xD4, 0xE0), 1.0),  # Armenian, Hebrew, Arabic
+    (range(0xE0, 0xF0), 1.6),  # Indic scripts, Thai, CJK, symbols
+    (range(0xF0, 0xF8), 3.0),  # emoji
 )
-_OTHER_BYTE = 0.6
-_CLASS_OF_BYTE = bytes(
-    next((n for n, (members, _) in enumerate(_CLASSES) if chr(byte) in members), len(_CLASSES)) for byte in range(256)
-)
-_COSTS = (*(cost for _, cost in _CLASSES), _OTHER_BYTE)
+_SCALE = 80  # fits each cost into a byte, so that one `translate` prices a whole text
+_COST = bytes(next((round(cost * _SCALE) for among, cost in _BYTE_COSTS if byte in among), 0) for byte in range(256))
+_SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
 
 
 def estimate_tokens(text: str) -> int:
     """The default counter. It needs no vocabulary, and errs high, most of all on code and CJK."""
-    classes = text.encode("utf-8", "replace").translate(_CLASS_OF_BYTE)
-    return _FRAMING + math.ceil(sum([cost * classes.count(n) for n, cost in enumerate(_COSTS)]))
+    data = text.encode("utf-8", "replace")
+    shape = data.translate(_SHAPE)
+    breaks = shape.count(b"aA") + shape.count(b"a0") + shape.count(b" 0")  # a token rarely spans one of these
+    return _FRAMING + math.ceil(sum(data.translate(_COST)) / _SCALE + 1.3 * breaks)
 
 
 def tiktoken_counter(encoding: str = "o200k_base") -> TokenCounter:

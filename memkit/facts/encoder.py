@@ -4,6 +4,7 @@ import base64
 import os
 import threading
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -91,15 +92,17 @@ class Encoder:
     def _fitted_heads(self, embedder: Embedder, generation: int) -> Heads:
         with self._database.read() as connection:
             saved = info.get(connection, "heads")
-        if not saved or saved["generation"] != generation:
-            saved = {"generation": generation, "weights": base64.b64encode(calibrate(embedder)).decode()}
+        made_for = [generation, version("memkit-llm")]  # heads suit one model, and one release's labels and lexicons
+        if not saved or saved["made_for"] != made_for:
+            saved = {"made_for": made_for, "weights": base64.b64encode(calibrate(embedder)).decode()}
             with self._database.write() as connection:
                 info.put(connection, "heads", saved)
         return Heads.from_bytes(base64.b64decode(saved["weights"]))
 
 
 def _matches(recorded: Any, probe: Floats) -> bool:
-    return bool(recorded) and same_model(np.array(recorded["probe"], dtype=np.float32), probe)
+    known = np.array(recorded["probe"] if recorded else [], dtype=np.float32)
+    return np.array_equal(known, probe) or same_model(known, probe)  # a zero vector has no direction to compare
 
 
 def _name(choice: object) -> str:

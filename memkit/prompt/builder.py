@@ -7,8 +7,10 @@ summary, context passages from the last to the first, and facts from the least r
 import json
 import math
 import uuid
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import limits
@@ -27,7 +29,7 @@ from .blocks import context_block, prepend, without_blocks
 from .counting import Meter
 from .history import History, Tail, Window
 from .injection import choose_facts
-from .mending import mend_turn, sendable, with_unique_call_ids
+from .mending import mend_turn, sendable, with_encodable_text, with_unique_call_ids
 from .prompt import Prompt, TokenCounts
 
 Context = Iterable[str] | Callable[[str], Iterable[str]]
@@ -41,6 +43,17 @@ class Request:
     system: str | None
     context: Context
     tools: Iterable[Any]
+
+
+@dataclass
+class _Draft:
+    """What follows the system text."""
+
+    current: list[ChatMessage]  # the question, or the turn that is being continued
+    passages: list[str]
+    window: Window = field(default_factory=lambda: Window([]))
+    memory: str = ""
+    memory_tokens: int = 0
 
 
 class PromptBuilder:
@@ -64,7 +77,7 @@ class PromptBuilder:
         system = _system_messages(request.system, tail)
         system_tokens, tool_tokens = meter.messages(system), meter.tools(_parse_tools(request.tools))
         usual_room = settings.max_prompt_tokens - system_tokens - tool_tokens
-        current, in_window = ([sendable(question)], set[int]()) if question else self._resume(tail, usual_room)
+        current, resumed = ([sendable(question)], set[int]()) if question else self._resume(tail, usual_room)
         question_tokens = meter.messages(current)
         room = usual_room - question_tokens
         if room < 0:
@@ -78,38 +91,28 @@ class PromptBuilder:
         if settings.memory_tokens:
             recalled, gaps = self._memory.recall(user, query, jobs)
             if jobs and tail.session:  # catching up may have obeyed a request to forget
-                tail.marks = self._memory.tombstones(user_key)
+                tail.heed(self._memory.tombstones(user_key))
         wanted = any(candidate.relevant or candidate.row.pin for candidate in recalled.candidates)
         reserve = min(settings.memory_tokens, room // 3) if wanted else 0
         passages = _passages(request.context, query)
-        context, kept_passages = self._fit_context(passages, room - reserve)
-        room -= meter.text(context) if context else 0
-
-        window = self._history.window(tail, room - reserve, usual_room)
-        room -= sum(turn.tokens for turn in window.turns) + (meter.text(window.summary) if window.summary else 0)
-        in_window |= {turn.rows[0].seq for turn in window.turns if turn.whole}
-        budget = min(settings.memory_tokens, room)
+        draft = _Draft(current, self._fitting(passages, room - reserve))
+        room -= meter.block(context_block(draft.passages))
+        draft.window = window = self._history.window(tail, room - reserve, usual_room)
+        room -= sum(turn.tokens for turn in window.turns) + meter.block(window.summary)
+        draft.memory_tokens = min(settings.memory_tokens, room)
         while True:
-            chosen, memory, decisions = choose_facts(recalled, in_window, budget, meter.text)
-            messages, counts = self._compose(window, context, memory, current)
+            in_window = resumed | {turn.seq for turn in window.turns if turn.whole}
+            chosen, draft.memory, decisions = choose_facts(recalled, in_window, draft.memory_tokens, meter.text)
+            messages, counts = self._compose(draft)
             # Joined text can count for more than its parts, and a renamed call id is longer.
             if sum(counts.values()) <= usual_room:
                 break
-            if window.turns:
-                in_window.discard(window.turns.pop(0).rows[0].seq)
-            elif window.summary:
-                window.summary = ""
-            elif kept_passages:
-                context = context_block(passages[: (kept_passages := kept_passages - 1)])
-            elif memory:
-                budget = meter.text(memory) - 1
-            else:
-                raise PromptTooLarge(f"the current turn exceeds max_prompt_tokens ({settings.max_prompt_tokens:,})")
+            self._give_way(draft)
 
         notes = gaps + window.notes
         notes += ["long text in the last turn was shortened"] * any(not turn.whole for turn in window.turns)
-        if kept_passages < len(passages):
-            notes.append(f"{len(passages) - kept_passages} of {len(passages)} context passages did not fit the budget")
+        if left_out := len(passages) - len(draft.passages):
+            notes.append(f"{left_out} of {len(passages)} context passages did not fit the budget")
         counts |= {"system": system_tokens, "tools": tool_tokens}
         return Prompt.model_construct(
             messages=system + messages,
@@ -118,7 +121,7 @@ class PromptBuilder:
             turn_id=uuid.uuid4().hex,
             user_id=request.user_id,
             session_id=session_id,
-            question=question and json.loads(encodable(json.dumps(question, ensure_ascii=False))),
+            question=question and deepcopy(with_encodable_text(question)),
             erasures=user.erasures,
             query=query,
             turns=len(window.turns),
@@ -137,32 +140,40 @@ class PromptBuilder:
             current = self._history.shorten(current, room, ("tool",))
         return current, {rows[0].seq}
 
-    def _fit_context(self, passages: list[str], room: int) -> tuple[str, int]:
+    def _fitting(self, passages: list[str], room: int) -> list[str]:
         """The longest run of leading passages that fits."""
-        fits, too_many = 0, len(passages) + 1
-        while too_many - fits > 1:
-            size = len(passages) if too_many > len(passages) else (fits + too_many) // 2
-            if self._meter.text(context_block(passages[:size])) <= room:
-                fits = size
-            else:
-                too_many = size
-        return context_block(passages[:fits]), fits
 
-    def _compose(
-        self, window: Window, context: str, memory: str, current: list[ChatMessage]
-    ) -> tuple[list[ChatMessage], dict[str, int]]:
+        def tokens(size: int) -> int:
+            return self._meter.block(context_block(passages[:size]))
+
+        if tokens(len(passages)) <= room:
+            return passages[:]
+        return passages[: bisect_right(range(1, len(passages)), room, key=tokens)]
+
+    def _give_way(self, draft: _Draft) -> None:
+        if draft.window.turns:
+            del draft.window.turns[0]
+        elif draft.window.summary:
+            draft.window.summary = ""
+        elif draft.passages:
+            draft.passages.pop()
+        elif draft.memory:
+            draft.memory_tokens = self._meter.text(draft.memory) - 1
+        else:
+            raise PromptTooLarge(f"the current turn exceeds max_prompt_tokens ({self._settings.max_prompt_tokens:,})")
+
+    def _compose(self, draft: _Draft) -> tuple[list[ChatMessage], dict[str, int]]:
         """The messages after the system's, and what each block adds to their count."""
-        meter = self._meter
-        plain = [message for turn in window.turns for message in turn.messages] + current
-        messages, newest = with_unique_call_ids(plain), len(plain) - len(current)
+        meter, window = self._meter, draft.window
+        earlier = [message for turn in window.turns for message in turn.messages]
+        messages, newest = with_unique_call_ids(earlier + draft.current), len(earlier)
         counts = {"history": sum(turn.tokens for turn in window.turns), "question": meter.messages(messages[newest:])}
-        renamed = [
-            (new, old) for new, old in zip(messages[:newest], plain, strict=False) if new is not old and new != old
-        ]
-        counts["history"] += sum(meter.message(new) - meter.message(old) for new, old in renamed)
+        for old, new in zip(earlier, messages, strict=False):
+            if new is not old:
+                counts["history"] += meter.message(new) - meter.message(old)
         for name, blocks, place in (
-            ("facts", memory, newest),
-            ("context", context, newest),
+            ("facts", draft.memory, newest),
+            ("context", context_block(draft.passages), newest),
             ("summary", window.summary, 0),
         ):
             before, messages[place] = messages[place], prepend(blocks, messages[place])
@@ -190,13 +201,15 @@ def _system_messages(system: str | None, tail: Tail) -> list[ChatMessage]:
 
 
 def _parse_tools(tools: Iterable[Any]) -> list[Any]:
+    if isinstance(tools, str | Mapping) or not isinstance(tools or (), Iterable):
+        raise InvalidInput(f"tools must be a list of tool schemas, not {type(tools).__name__}")
     listed = list(tools or ())
     return listed and json.loads(to_json("tools", listed, limits.MAX_MESSAGE_BYTES))
 
 
 def _passages(context: Context, query: str) -> list[str]:
     found = context(query) if callable(context) else context
-    passages = [found] if isinstance(found, str) else list(found or ())
+    passages = list(found) if isinstance(found, Iterable) and not isinstance(found, str | Mapping) else [found or ""]
     if not all(isinstance(passage, str) for passage in passages):
         raise InvalidInput("context must be strings, or a function that returns them")
     return [encodable(passage) for passage in passages if passage.strip()]

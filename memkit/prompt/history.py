@@ -1,7 +1,7 @@
 """Chooses the earlier turns that a prompt keeps, and summarizes the rest."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
@@ -16,6 +16,7 @@ from .counting import Meter
 from .mending import mend_turn, shortened
 
 _SHORTENED_SIZES = (32_000, 8_000, 2_000, 500, 120)
+_TURNS_BETWEEN_CUTS = 12
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Turn:
     messages: list[ChatMessage]  # mended
     tokens: int
     whole: bool = True
+
+    @property
+    def seq(self) -> int:
+        return self.rows[0].seq
 
 
 @dataclass
@@ -39,6 +44,11 @@ class Tail:
     def questions(self) -> Iterator[str]:
         """What the user wrote, newest first."""
         return (text_of(turn.rows[0].message) for turn in reversed(self.turns) if starts_turn(turn.rows[0].message))
+
+    def heed(self, marks: Sequence[Tombstone]) -> None:
+        """Take in what was forgotten since this was read. Storage has dropped the LLM's summary then, too."""
+        if self.session and marks != self.marks:
+            self.session, self.marks = self.session._replace(prose="", prose_through=0), marks
 
 
 @dataclass
@@ -64,7 +74,7 @@ class History:
         rows = sessions.newest_first(connection, session, after=session.notes_through if self._summarizes else 0)
         for group in _turns_newest_first(rows):
             # One turn is always read, since a follow-up question is searched together with it.
-            if len(tail.turns) >= max(1, self._max_earlier + continuing) or tokens > self._settings.max_prompt_tokens:
+            if len(tail.turns) >= max(1, self._max_earlier) + continuing or tokens > self._settings.max_prompt_tokens:
                 tail.complete = False
                 break
             messages = mend_turn([row.message for row in group])
@@ -86,19 +96,12 @@ class History:
             whole = tail.complete and len(kept) == len(tail.turns)
             return Window(kept, notes=[] if whole else ["older turns were dropped to fit max_turns or the budget"])
 
-        session, kept = tail.session, tail.turns
-        budget = min(self._settings.summary_tokens, usual_room // 3, room)
-        summary = self._summary(session, tail, budget)
-        room_left = room - self._meter.text(summary) if summary else room
-        if not tail.complete or len(kept) > self._max_earlier or sum(turn.tokens for turn in kept) > room_left:
-            # Cut to half, so that the prompt's start then stays the same for many turns.
-            kept = self._newest(kept, (self._max_earlier + 1) // 2, (room - budget) // 2, room - budget)
-            through = kept[0].rows[0].seq - 1 if kept else tail.turns[-1].rows[-1].seq if tail.turns else 0
-            if through > session.notes_through:
-                session = self._summaries.extend(session, through, tail.marks)
-                if 4 * room >= usual_room:  # one outsized question must not shorten later prompts too
-                    self._summaries.save(session)
-                summary = self._summary(session, tail, budget)
+        # An outsized question or context shortens its own prompt only, so what is saved is cut for the usual room.
+        lasting_room = room if 4 * room >= usual_room else usual_room
+        session, kept, summary = self._cut(tail.session, tail, lasting_room, usual_room, save=True)
+        if room < lasting_room:
+            rest = replace(tail, turns=[turn for turn in tail.turns if turn.seq > session.notes_through], complete=True)
+            session, kept, summary = self._cut(session, rest, room, usual_room, save=False)
         notes = ["older turns are in the summary"] if summary else []
         if summary and self._settings.llm and session.prose_through < session.notes_through:
             notes.append("the LLM has not summarized the latest of those turns, so the summary is extractive")
@@ -110,6 +113,30 @@ class History:
             if self._meter.messages(short := shortened(messages, chars, roles)) <= room:
                 break
         return short
+
+    def _cut(
+        self, session: SessionRow, tail: Tail, room: int, usual_room: int, *, save: bool
+    ) -> tuple[SessionRow, list[Turn], str]:
+        """The session with its summary extended if need be, the turns that fit beside that, and the summary's block."""
+        budget = min(self._settings.summary_tokens, usual_room // 3, room)
+        summary, turns = self._summary(session, tail, budget), tail.turns
+        tokens = sum(turn.tokens for turn in turns)
+        if not turns or (
+            tail.complete and len(turns) <= self._max_earlier and tokens + self._meter.block(summary) <= room
+        ):
+            return session, turns, summary
+        # Cut to half, or for long turns to as little as a quarter, so that the prompt's start then stays the same.
+        room -= budget
+        target = min(room // 2, max(room // 4, room - _TURNS_BETWEEN_CUTS * tokens // len(turns)))
+        kept = self._newest(turns, (self._max_earlier + 1) // 2, target, room)
+        # The newest turn is never saved as summarized: it may yet be continued, or followed up.
+        if len(turns) > max(1, len(kept)) or not tail.complete:
+            session = self._summaries.extend(session, (kept or turns[-1:])[0].seq - 1, tail.marks)
+            if save:
+                self._summaries.save(session)
+        if not kept:
+            session = self._summaries.extend(session, turns[-1].rows[-1].seq, tail.marks)
+        return session, kept, self._summary(session, tail, budget)
 
     def _newest(self, turns: list[Turn], most: int, target: int, room: int) -> list[Turn]:
         """The newest turns within `target` tokens. The very newest may take all the `room`, shortened if need be."""

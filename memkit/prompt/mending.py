@@ -5,6 +5,7 @@ Each turn is mended alone, so it reads the same in every prompt that holds it.
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -31,16 +32,15 @@ def mend_turn(stored: Sequence[ChatMessage], *, finished: bool = True) -> list[C
     if not starts_turn(messages[0]):
         messages.insert(0, {"role": "user"})
     mended = [messages[0] if messages[0].get("content") else messages[0] | {"content": NO_MESSAGE}]
-    results = [message for message in messages if message["role"] == "tool"]
-    for message in messages[1:]:
-        if message["role"] == "tool" or not (message.get("content") or message.get("tool_calls")):
-            continue
+    steps = _steps(messages[1:])
+    for step in steps:
+        message, results = step
         if message["role"] == mended[-1]["role"] == "assistant" and not mended[-1].get("tool_calls"):
             message = _joined(mended.pop(), message)
         mended.append(message)
-        if calls := message.get("tool_calls"):
-            last = message is next(m for m in reversed(messages) if m["role"] != "tool")
-            mended += _results(calls, results, leave_open=last and not finished)
+        for call, result in zip(message.get("tool_calls", ()), results, strict=True):
+            if result or finished or step is not steps[-1]:
+                mended.append(result or {"role": "tool", "tool_call_id": call["id"], "content": INTERRUPTED})
     if finished and mended[-1]["role"] != "assistant":
         mended.append({"role": "assistant", "content": NO_REPLY})
     return mended
@@ -49,8 +49,8 @@ def mend_turn(stored: Sequence[ChatMessage], *, finished: bool = True) -> list[C
 def sendable(message: ChatMessage, *, keep_thinking: bool = True) -> ChatMessage:
     """A copy without memkit's own `id`, and without what providers refuse: blank text, empty lists, spaces in names."""
     content = message.get("content")
-    if len(message) == 2 and isinstance(content, str) and content.isascii() and content.strip():
-        return message
+    if len(message) == 2 + ("id" in message) and isinstance(content, str) and content.strip():
+        return {"role": message["role"], "content": encodable(content)}
     dropped = ("id",) if keep_thinking else ("id", *_THINKING_FIELDS)
     sent = {field: value for field, value in message.items() if field not in dropped}
     if isinstance(content, list):
@@ -60,29 +60,36 @@ def sendable(message: ChatMessage, *, keep_thinking: bool = True) -> ChatMessage
         sent["content"] = None
     if message["role"] == "tool" and sent.get("content") is None:
         sent["content"] = ""
+    if not sent.get("content") and isinstance(sent.get("refusal"), str):
+        sent["content"] = sent.pop("refusal").strip() or None
     if not sent.get("tool_calls", True):
         del sent["tool_calls"]
     if name := sent.get("name"):
         sent["name"] = _NOT_IN_NAMES.sub("_", name)[:64]
     elif "name" in sent:
         del sent["name"]
-    return dict(_encodable(sent))
+    return with_encodable_text(sent)
+
+
+def with_encodable_text(message: ChatMessage) -> ChatMessage:
+    text = json.dumps(message, ensure_ascii=False)
+    return message if (clean := encodable(text)) == text else dict(json.loads(clean))
 
 
 def with_unique_call_ids(messages: Iterable[ChatMessage]) -> list[ChatMessage]:
-    """Rename a mended transcript's repeated call ids, which some providers refuse."""
+    """Rename a mended transcript's repeated call ids, which some providers refuse. Other messages are not copied."""
     seen: set[str] = set()
-    owed: list[str] = []
+    awaited: list[tuple[str, str]] = []  # the old and new ids of the latest calls
     unique = []
     for message in messages:
         if calls := message.get("tool_calls"):
-            owed = [_unused(call["id"], seen) for call in calls]
-            message = message | {"tool_calls": [call | {"id": id_} for call, id_ in zip(calls, owed, strict=True)]}
-            originals = [call["id"] for call in calls]
+            awaited = [(call["id"], _unused(call["id"], seen)) for call in calls]
+            if any(old != new for old, new in awaited):
+                renamed = [call | {"id": new} for call, (_, new) in zip(calls, awaited, strict=True)]
+                message = message | {"tool_calls": renamed}
         elif message["role"] == "tool":
-            place = originals.index(message["tool_call_id"])
-            originals[place] = None
-            message = message | {"tool_call_id": owed[place]}
+            old, new = awaited.pop([old for old, _ in awaited].index(message["tool_call_id"]))
+            message = message if old == new else message | {"tool_call_id": new}
         unique.append(message)
     return unique
 
@@ -102,16 +109,23 @@ def shortened(turn: Sequence[ChatMessage], chars: int, roles: Sequence[str]) -> 
     return [m | {"content": shorten(m.get("content"))} if m["role"] in roles else m for m in turn]
 
 
-def _results(calls: list[dict[str, Any]], results: list[ChatMessage], *, leave_open: bool) -> list[ChatMessage]:
-    """Take each call's first unused result. Results that no call takes are left out."""
-    found = []
-    for call in calls:
-        place = next((n for n, result in enumerate(results) if result["tool_call_id"] == call["id"]), None)
-        if place is not None:
-            found.append(results.pop(place))
-        elif not leave_open:
-            found.append({"role": "tool", "tool_call_id": call["id"], "content": INTERRUPTED})
-    return found
+def _steps(messages: Sequence[ChatMessage]) -> list[tuple[ChatMessage, list[ChatMessage | None]]]:
+    """Each message that says something, with the result of each of its calls.
+
+    Ids may repeat, so a result answers the latest message that still awaits it. One that nothing awaits is left out.
+    """
+    steps: list[tuple[ChatMessage, list[ChatMessage | None]]] = []
+    awaited: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for message in messages:
+        if message["role"] == "tool":
+            if places := awaited[message["tool_call_id"]]:
+                step, call = places.pop()
+                steps[step][1][call] = message
+        elif (calls := message.get("tool_calls", ())) or message.get("content"):
+            for call in reversed(range(len(calls))):
+                awaited[calls[call]["id"]].append((len(steps), call))
+            steps.append((message, [None] * len(calls)))
+    return steps
 
 
 def _joined(first: ChatMessage, second: ChatMessage) -> ChatMessage:
@@ -128,8 +142,3 @@ def _unused(call_id: str, seen: set[str]) -> str:
         return _unused(f"_{unique}", seen)
     seen.add(unique)
     return unique
-
-
-def _encodable(value: Any) -> Any:
-    text = json.dumps(value, ensure_ascii=False)
-    return value if (clean := encodable(text)) == text else json.loads(clean)

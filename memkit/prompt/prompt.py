@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from ..facts.fact import Fact
 from ..messages import ChatMessage
@@ -37,19 +37,20 @@ class FactDecision(NamedTuple):
 class Prompt(BaseModel):
     """What to send, and all that `record` needs afterwards. It survives `model_dump_json` and `model_validate_json`."""
 
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, hide_input_in_errors=True)
 
     messages: list[Any]
     """Plain OpenAI chat dicts. The type is loose so that any SDK's signature accepts them."""
     facts: list[Fact]
     tokens: TokenCounts
 
-    turn_id: str
-    user_id: str
-    session_id: str
-    question: ChatMessage | None
+    # What `record` relies on cannot be reassigned. `messages` is the caller's to change, and is never stored.
+    turn_id: str = Field(frozen=True)
+    user_id: str = Field(frozen=True)
+    session_id: str = Field(frozen=True)
+    question: ChatMessage | None = Field(frozen=True)
     """The user's own message, without anything injected. None when a stored turn is being continued."""
-    erasures: int
+    erasures: int = Field(frozen=True)
     """How often the user had been erased when this was built."""
 
     query: str

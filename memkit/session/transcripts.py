@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -88,14 +89,16 @@ class Transcripts:
             self._add(connection, user, session, filed, None, learn=learn)
 
     def read(self, user_id: str, session_id: str, last: int | None = None) -> list[MessageRow]:
+        if last is not None and not (isinstance(last, int) and last >= 0):
+            raise InvalidInput("last must be a whole number that is not negative")
         with self._database.read() as connection:
             session = self._find(connection, user_id, session_id)
             if session is None or last == 0:
                 return []
             if last is None:
                 return sessions.oldest(connection, session)
-            newest = sessions.newest_first(connection, session, page=last)
-            return [row for _, row in zip(range(last), newest, strict=False)][::-1]
+            last = min(last, sessions.END)
+            return list(islice(sessions.newest_first(connection, session, page=last), last))[::-1]
 
     def describe(self, user_id: str) -> list[SessionInfo]:
         with self._database.read() as connection:
