@@ -1,6 +1,7 @@
 """The `memkit` command."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated
@@ -37,6 +38,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users write in more scripts than some terminals have
     try:
         app(prog_name="memkit")
     except MemkitError as error:

@@ -83,7 +83,7 @@ class _Builder:
             self.bundle.receipts.append(record)
 
     def _add_session(self, session: SessionRecord) -> None:
-        self._within_counter(session.session, session.notes_through, session.prose_through)
+        self._within_counter(session.session, session.prose_through)
         self._once("session number", session.session)
         self._once("session_id", session.session_id)
         to_json("session state", session.state, limits.MAX_STATE_BYTES)

@@ -89,7 +89,7 @@ def _transcripts(connection: Connection, user_key: str, now: float) -> Iterator[
         fields = {
             name: value for name, value in session._asdict().items() if name in records.SessionRecord.model_fields
         }
-        yield records.SessionRecord(**fields | {"state": json.loads(session.state), "notes": json.loads(session.notes)})
+        yield records.SessionRecord(**fields | {"state": json.loads(session.state)})
         for row in sessions.oldest(connection, session):
             job = jobs.get(row.seq)
             yield records.MessageRecord(

@@ -81,13 +81,13 @@ class _Scanner:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
-                cut_short = error.msg.startswith("Unterminated") or len(self._text) - error.pos < _LONGEST_TOKEN
+                open_string, left = error.msg.startswith("Unterminated"), len(self._text) - error.pos
                 line = self.line + self._text.count("\n", self._at, error.pos)
-                if cut_short and self._read_more():
+                if (open_string or left < _LONGEST_TOKEN) and self._read_more():
                     continue
                 problem = error.msg.removesuffix(" at").removesuffix(" starting").lower()
                 start = "" if line == self.line else f", in the record that starts on line {self.line}"
-                hint = "; the file may be truncated" if cut_short else ""
+                hint = "; the file may be truncated" if open_string or not left else ""
                 raise InvalidInput(f"line {line}: not valid JSON: {problem}{start}{hint}") from None
             except (RecursionError, ValueError):
                 raise InvalidInput(f"line {self.line}: the JSON is nested too deeply, or has a huge number") from None

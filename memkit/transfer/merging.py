@@ -1,4 +1,4 @@
-"""Adds one user's exported data to whatever the store has about them. Nothing that it has is lost.
+"""Adds one user's exported data to whatever the store has about them.
 
 Imported numbers are shifted past the user's counter, except those of sessions and messages that are already here.
 """
@@ -52,14 +52,10 @@ class Merge:
         """The user must have been locked before this was made. `generation` is that of the bundle's vectors."""
         connection, user, bundle = self._connection, self._user, self._bundle
         marks = tombstones.load(connection, user.key)
-        added, changed = self._merge_facts(marks, generation)
-        had = {(mark.fact_id, mark.keywords) for mark in marks}
-        new_marks = []
-        for record in bundle.tombstones:
-            mark = Tombstone(record.fact_id, self._number(record.through), frozenset(record.keywords))
-            self._marks.append(receipts.mark(record.fact_id, record.through, record.keywords))
-            if (mark.fact_id, mark.keywords) not in had and self._marks[-1] not in self._imported:
-                new_marks.append(mark)
+        new_marks = self._new_tombstones(marks)
+        stored = {row.id: row for row in facts.load(connection, user.key)}
+        added = self._new_facts(stored, marks, generation)
+        changed = self._outdated_facts(stored, added, new_marks)
         if self._additions or added or new_marks:
             users.reserve(connection, bundle.user.user_id, bundle.user.counter)
         tombstones.add(connection, user.key, new_marks)  # first, as it discards the user's LLM summaries
@@ -117,8 +113,6 @@ class Merge:
                 expires_at=record.expires_at,
                 state=json.dumps(record.state),
                 frame=record.frame,
-                notes=json.dumps([(self._number(seq), *rest) for seq, *rest in record.notes]),
-                notes_through=self._number(record.notes_through),
                 # A paraphrase may hold what the user has had this store forget.
                 prose=record.prose if keep_prose else "",
                 prose_through=self._number(record.prose_through) if keep_prose else 0,
@@ -138,13 +132,35 @@ class Merge:
         if jobs:
             connection.execute(schema.pending.insert(), jobs)
 
-    def _merge_facts(self, marks: Sequence[Tombstone], generation: int) -> tuple[list[FactRow], list[FactRow]]:
-        """The facts to add, and the stored ones that they replace."""
-        stored = {row.id: row for row in facts.load(self._connection, self._user.key)}
+    def _new_tombstones(self, marks: Sequence[Tombstone]) -> list[Tombstone]:
+        had, found = {(mark.fact_id, mark.keywords) for mark in marks}, []
+        for record in self._bundle.tombstones:
+            mark = Tombstone(record.fact_id, self._number(record.through), frozenset(record.keywords))
+            self._marks.append(receipts.mark(record.fact_id, record.through, record.keywords))
+            if (mark.fact_id, mark.keywords) not in had and self._marks[-1] not in self._imported:
+                found.append(mark)
+        return found
+
+    def _outdated_facts(
+        self, stored: dict[str, FactRow], added: Sequence[FactRow], new_marks: Sequence[Tombstone]
+    ) -> list[FactRow]:
+        """Facts from an earlier export that have since been replaced or forgotten where they came from."""
+        added_ids = {row.id for row in added}
+        changed = {
+            fact.id: replace(stored[fact.id], replaced_by=fact.replaced_by)
+            for fact in self._bundle.facts.values()
+            if fact.replaced_by in added_ids and fact.id in stored and not stored[fact.id].replaced_by
+        }
+        for mark in new_marks:
+            if (row := stored.get(mark.fact_id or "")) and receipts.mark(row.id) in self._imported:
+                changed[row.id] = replace(changed.get(row.id, row), forgotten_at=row.forgotten_at or self._now)
+        return list(changed.values())
+
+    def _new_facts(self, stored: dict[str, FactRow], marks: Sequence[Tombstone], generation: int) -> list[FactRow]:
         current = {(r.speaker, r.text): r.id for r in stored.values() if r.visible(self._now) and not r.replaced_by}
         forgotten = {mark.fact_id for mark in marks}
         added: dict[str, FactRow] = {}
-        ids = {fact_id: fact_id for fact_id in stored}  # from the export's to the store's
+        ids: dict[str, str] = {}  # from the export's to the store's, where both have the same text
         for fact in self._bundle.facts.values():
             if fact.id in stored or fact.id in forgotten or receipts.mark(fact.id) in self._imported:
                 continue
@@ -153,12 +169,7 @@ class Merge:
                 ids[fact.id] = twin
             else:
                 added[fact.id] = row
-        changed = [
-            replace(stored[fact.id], replaced_by=fact.replaced_by)
-            for fact in self._bundle.facts.values()
-            if fact.replaced_by in added and fact.id in stored and not stored[fact.id].replaced_by
-        ]
-        return [replace(r, replaced_by=ids.get(r.replaced_by or "", r.replaced_by)) for r in added.values()], changed
+        return [replace(r, replaced_by=ids.get(r.replaced_by or "", r.replaced_by)) for r in added.values()]
 
     def _fact_row(self, fact: FactRecord, generation: int) -> FactRow:
         # A message without an id is cited by its number.

@@ -20,7 +20,7 @@ VERSION = 1
 Id = Annotated[str, AfterValidator(lambda value: limits.check_id("an id", value))]
 Text = Annotated[str, AfterValidator(storable)]
 Number = Annotated[int, Field(ge=0, le=2**48)]
-Seconds = Annotated[FiniteFloat, Field(ge=-6e10, le=2.5e11)]  # since 1970, within the years that a datetime holds
+Seconds = Annotated[FiniteFloat, Field(ge=-6.214e10, le=2.5341e11)]  # since 1970, in the years 1 to 9999
 Keyword = Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -52,9 +52,7 @@ class SessionRecord(Record):
     expires_at: Seconds | None
     state: dict[str, Any] = {}
     frame: Annotated[Text, Field(max_length=16)] = ""
-    notes: list[tuple[Number, int, Text, Text]] = []
-    notes_through: Number = 0
-    prose: Text = ""
+    prose: Text = ""  # an LLM's summary. The extractive one is made again from the transcript.
     prose_through: Number = 0
 
 

@@ -62,7 +62,7 @@ def import_(
         if as_json:
             print_json(added._asdict())
         else:
-            say(f"Imported {_describe(added)}." if any(added) else "The store already has everything in this file.")
+            say(f"Imported {_describe(added)}." if any(added) else "Nothing in this file is new to the store.")
         if pending := memory.status().pending:
             with progress_bars() as bars:
                 _learn(memory, pending, bars)
