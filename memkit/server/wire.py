@@ -59,7 +59,7 @@ def page(items: Sequence[Item], offset: int = 0, limit: int | None = None) -> Pa
 
 
 class ModelResponse(Response):
-    """For results that hold messages. These may have half of a surrogate pair, which pydantic's JSON refuses."""
+    """For results that hold stored messages. These may have half of a surrogate pair, which pydantic's JSON refuses."""
 
     media_type = "application/json"
 

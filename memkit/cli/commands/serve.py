@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def serve(
     db: Db = DEFAULT_DB,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Beyond loopback, put TLS in front.")
     ] = "127.0.0.1",

@@ -1,7 +1,7 @@
 """A session as prompts see it. Prompts are not stored, so their sizes come from replaying the transcript."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
@@ -38,6 +38,7 @@ class TurnView(BaseModel):
 
 
 class SessionView(BaseModel):
+    expires_at: datetime | None
     strategy: str
     summary: str
     """The block as the next prompt would have it."""
@@ -57,18 +58,19 @@ def view_session(memory: MemoryManager, user_id: str, session_id: str) -> Sessio
         tail = history.read(connection, session, continuing=False)
         turns = History(unlimited, summaries, meter).read(connection, session, continuing=False).turns
     window = history.window(tail, settings.max_prompt_tokens, settings.max_prompt_tokens)
-    kept = {turn.rows[0].seq for turn in window.turns}
+    kept = {turn.seq for turn in window.turns}
     views = [
         TurnView(
             said_at=datetime.fromisoformat(turn.rows[0].said_at),
             messages=[_said(row) for row in turn.rows],
-            in_window=turn.rows[0].seq in kept,
+            in_window=turn.seq in kept,
             tokens=tokens,
             tokens_if_resent=tokens_if_resent,
         )
         for turn, (tokens, tokens_if_resent) in zip(turns, _replay(memory, meter, session, turns), strict=True)
     ]
-    return SessionView(strategy=settings.strategy, summary=window.summary, turns=views)
+    expires_at = None if session.expires_at is None else datetime.fromtimestamp(session.expires_at, UTC)
+    return SessionView(expires_at=expires_at, strategy=settings.strategy, summary=window.summary, turns=views)
 
 
 def _replay(memory: MemoryManager, meter: Meter, session: SessionRow, turns: list[Turn]) -> Iterator[tuple[int, int]]:
@@ -80,11 +82,10 @@ def _replay(memory: MemoryManager, meter: Meter, session: SessionRow, turns: lis
     for turn in turns:
         question = meter.messages(turn.messages[:1])
         window = history.window(tail, max(0, budget - question), budget)
-        summary = meter.text(window.summary) - meter.text("")  # it rides on another message, so it has no framing
-        yield summary + sum(kept.tokens for kept in window.turns) + question, everything + question
+        yield meter.block(window.summary) + sum(kept.tokens for kept in window.turns) + question, everything + question
         everything += turn.tokens
         if latest := summaries.latest:
-            tail = Tail(latest, [earlier for earlier in tail.turns if earlier.rows[0].seq > latest.notes_through])
+            tail = Tail(latest, [earlier for earlier in tail.turns if earlier.seq > latest.notes_through])
         tail.turns.append(turn)
 
 

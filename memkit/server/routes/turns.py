@@ -7,7 +7,7 @@ from pydantic import ConfigDict, field_serializer
 from typing_extensions import TypedDict
 
 from ...prompt.prompt import FactDecision, Prompt
-from ..wire import AboutSession, Body, Id, JsonObject, Memory, ModelResponse
+from ..wire import AboutSession, Body, Id, JsonObject, Memory
 
 router = APIRouter(tags=["turns"])
 
@@ -69,7 +69,7 @@ async def build_prompt(body: PromptRequest, memory: Memory, request: Request) ->
     """The messages to send for a user's new message. The transcript is not changed, so a retry is safe."""
     prompt = await memory.abuild_prompt(**dict(body))
     request.app.state.metrics.count(prompt)
-    return ModelResponse(BuiltPrompt.of(prompt))
+    return Response(BuiltPrompt.of(prompt).model_dump_json(), media_type="application/json")
 
 
 @router.post("/turns", status_code=204)

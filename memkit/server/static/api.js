@@ -1,6 +1,6 @@
 // Calls to the server. The token is kept for this tab only.
 
-import { showError } from "./dom.js";
+import { fill, showError } from "./dom.js";
 
 export class Unauthorized extends Error {}
 
@@ -32,3 +32,9 @@ export function latestOnly(load) {
     return load(controller.signal, ...values);
   };
 }
+
+/** For `catch`: after a failure, what `element` shows would be the answer to an earlier question. */
+export const clearing = (element) => (error) => {
+  if (error.name !== "AbortError") fill(element);
+  throw error;
+};

@@ -1,6 +1,6 @@
 // The frame: signing in, choosing a user, and showing the view that the URL names.
 
-import { Unauthorized, get, hasToken, latestOnly, setToken } from "./api.js";
+import { Unauthorized, clearing, get, hasToken, latestOnly, setToken } from "./api.js";
 import { card, debounced, empty, field, fill, form, h, select, showError } from "./dom.js";
 import { factsView } from "./facts.js";
 import { labView } from "./lab.js";
@@ -30,22 +30,19 @@ const show = latestOnly(async (signal) => {
   place.user ??= users.items[0];
   const [title, view] = VIEWS.get(place.view);
   keepingFocus(() => {
-    fill(nav, [...VIEWS].map(([name, [label]]) => tab(name, label, place)));
+    fill(
+      nav,
+      [...VIEWS].map(([name, [label]]) => tab(name, label, place)),
+    );
     fill(who, place.user && userPicker(users, place));
   });
   const content = place.user
-    ? await view(place, signal).catch(clearAndThrow)
+    ? await view(place, signal).catch(clearing(main))
     : empty("This store has no users yet. They appear here once a turn is recorded or a fact is added.");
   document.title = `${title} · memkit`;
   keepingFocus(() => fill(main, h("h1.unseen", {}, title), content));
   main.ariaBusy = "false";
 });
-
-/** What is on show may be another user's, so it cannot stay under the new one's name. */
-function clearAndThrow(error) {
-  if (error.name !== "AbortError") fill(main);
-  throw error;
-}
 
 /** A redrawn control gets the focus back by its id. If it is gone, the view takes it. */
 function keepingFocus(redraw) {
@@ -55,7 +52,11 @@ function keepingFocus(redraw) {
 }
 
 function tab(view, label, { view: current, user, session }) {
-  return h("a", { id: `tab-${view}`, href: link({ view, user, session }), "aria-current": view === current && "page" }, label);
+  return h(
+    "a",
+    { id: `tab-${view}`, href: link({ view, user, session }), "aria-current": view === current && "page" },
+    label,
+  );
 }
 
 function userPicker(users, { view, user }) {
@@ -67,7 +68,12 @@ function userPicker(users, { view, user }) {
   };
   list(users);
   const filter = latestOnly(async (signal) => list(await get("users", { contains: find.value }, signal)));
-  const find = h("input", { type: "search", placeholder: "Filter users", "aria-label": "Filter users", oninput: debounced(filter) });
+  const find = h("input", {
+    type: "search",
+    placeholder: "Filter users",
+    "aria-label": "Filter users",
+    oninput: debounced(filter),
+  });
   return [users.total > users.items.length && find, h("label.muted", { for: "user" }, "User"), slot];
 }
 

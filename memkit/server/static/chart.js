@@ -9,8 +9,8 @@ const SERIES = [
 ];
 
 export function tokenChart(turns) {
-  const highest = turns.reduce((most, turn) => Math.max(most, turn.tokens, turn.tokens_if_resent), 4);
-  const step = roundStep(highest / 4);
+  const highest = turns.reduce((most, turn) => Math.max(most, turn.tokens, turn.tokens_if_resent), 6);
+  const step = roundStep(highest / 6);
   const steps = Math.ceil(highest / step);
   const y = (tokens) => 100 - (100 * tokens) / (step * steps);
   // One turn alone is drawn as a level line.
@@ -28,13 +28,23 @@ export function tokenChart(turns) {
     SERIES.map(([key, name]) => svg("polyline", { class: name, points: points(key) })),
   );
   const legend = SERIES.toReversed().map(([key, name, label]) =>
-    h(`li.${name}`, {}, h("span.muted", {}, label), h("b", {}, total(key)), h("span.muted", {}, `in all, ${number(turns.at(-1)[key])} on the last turn`)),
+    h(
+      `li.${name}`,
+      {},
+      h("span.muted", {}, label),
+      h("b", {}, total(key)),
+      h("span.muted", {}, `in all, ${number(turns.at(-1)[key])} on the last turn`),
+    ),
   );
   return h(
     "figure.chart",
     {},
     h("ul.series", {}, legend),
-    h("div.y-axis", { "aria-hidden": "true" }, ticks.map((tick) => h("span", {}, number(tick)))),
+    h(
+      "div.y-axis",
+      { "aria-hidden": "true" },
+      ticks.map((tick) => h("span", {}, number(tick))),
+    ),
     plot,
     h("div.x-axis", { "aria-hidden": "true" }, h("span", {}, "turn 1"), h("span", {}, `turn ${number(turns.length)}`)),
   );

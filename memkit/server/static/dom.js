@@ -24,7 +24,8 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const button = (label, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, label);
+export const button = (label, onclick, attributes = {}) =>
+  h("button", { type: "button", onclick, ...attributes }, label);
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 export const empty = (text) => h("p.empty", {}, text);
 
@@ -45,7 +46,11 @@ export function form(selector, submit, ...children) {
 }
 
 export function select(options, chosen, attributes = {}) {
-  return h("select", attributes, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    attributes,
+    options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 /** Enter submits the text area's form, and Shift+Enter starts a line. */

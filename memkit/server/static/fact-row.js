@@ -19,7 +19,8 @@ export function factRow(user, fact, session, replaced, reload) {
   }
 
   async function forget() {
-    if (await confirmed("Forget this fact for good?", said(fact.text), "Forget")) await change("DELETE", path, undefined, "edit");
+    if (await confirmed("Forget this fact for good?", said(fact.text), "Forget"))
+      await change("DELETE", path, undefined, "edit");
   }
 
   function edit() {
@@ -28,7 +29,11 @@ export function factRow(user, fact, session, replaced, reload) {
       document.getElementById(idOf("edit")).focus();
     };
     const onkeydown = (event) => (event.key === "Escape" ? cancel() : submitOnEnter(event));
-    const text = h("textarea.grow", { required: true, rows: 2, dir: "auto", "aria-label": "Fact text", onkeydown }, fact.text);
+    const text = h(
+      "textarea.grow",
+      { required: true, rows: 2, dir: "auto", "aria-label": "Fact text", onkeydown },
+      fact.text,
+    );
     const save = () => change("PATCH", path, { text: text.value }, "edit");
     fill(row, form("form.row.grow", save, text, h("button.primary", {}, "Save"), button("Cancel", cancel)));
     text.focus();
@@ -45,7 +50,9 @@ export function factRow(user, fact, session, replaced, reload) {
       fact.expires_at && h("span", {}, `expires ${dayAndTime(fact.expires_at)}`),
       fact.score !== null && h("span", {}, `score ${fact.score.toFixed(2)}`),
     ];
-    const earlier = replaced.map((old) => h("p.replaces", {}, "Replaced ", h("s", {}, said(old.text)), ` from ${day(old.said_at)}`));
+    const earlier = replaced.map((old) =>
+      h("p.replaces", {}, "Replaced ", h("s", {}, said(old.text)), ` from ${day(old.said_at)}`),
+    );
     const pinOrRestore = fact.replaced_by
       ? action("pin", "Restore", () => change("POST", `${path}/restore`, undefined, "pin"))
       : action("pin", fact.pinned ? "Unpin" : "Pin", () => change("PATCH", path, { pinned: !fact.pinned }, "pin"));
@@ -65,7 +72,7 @@ function source(user, { sources }, session) {
   const [first] = sources;
   const where = session
     ? ["in ", h("a", { href: link({ view: "sessions", user, session, source: first }) }, said(session))]
-    : "of a session that has ended";
+    : "of an ended session";
   const repeats = sources.length > 1 && `, said ${sources.length} times`;
   return h("span", {}, "message ", h("bdi.id", { title: first }, first), " ", where, repeats);
 }

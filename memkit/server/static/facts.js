@@ -60,9 +60,19 @@ export async function factsView({ user }, leaving) {
   }
 
   const restart = () => turnTo(0);
-  const search = h("input.grow", { type: "search", placeholder: "Search by meaning or keyword", "aria-label": "Search facts", oninput: debounced(restart) });
+  const search = h("input.grow", {
+    type: "search",
+    placeholder: "Search facts",
+    "aria-label": "Search facts",
+    oninput: debounced(restart),
+  });
   const withReplaced = h("input", { type: "checkbox", onchange: restart });
-  const newText = h("input.grow", { required: true, placeholder: "Add a fact, word for word", "aria-label": "New fact", dir: "auto" });
+  const newText = h("input.grow", {
+    required: true,
+    placeholder: "Add a fact, word for word",
+    "aria-label": "New fact",
+    dir: "auto",
+  });
   await load();
   leaving.throwIfAborted();
   return h(
@@ -75,7 +85,12 @@ export async function factsView({ user }, leaving) {
       form("form.row", add, newText, h("button.primary", {}, "Add")),
     ),
     results,
-    h("div.row.end", {}, button("Export user", () => download(user)), button("Erase user", () => erase(user), { class: "danger" })),
+    h(
+      "div.row.end",
+      {},
+      button("Export user", () => download(user)),
+      button("Erase user", () => erase(user), { class: "danger" }),
+    ),
   );
 }
 

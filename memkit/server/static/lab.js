@@ -1,11 +1,11 @@
 // The prompt lab: the exact prompt for a message, and why each candidate fact is in it or not.
 
-import { get, latestOnly, post } from "./api.js";
+import { clearing, get, latestOnly, post } from "./api.js";
 import { announce, button, card, debounced, empty, field, fill, form, h, said, select, submitOnEnter } from "./dom.js";
 import { count, number } from "./format.js";
 
 const CANDIDATES_AT_FIRST = 8;
-// What was typed outlives a change of view or user. It is kept out of the URL, and so out of the browser's history.
+// What was typed outlives a change of view or user. It is never put in the URL, which the browser would remember.
 const draft = { message: "", system: "", context: "" };
 
 export async function labView({ user, session, message }, leaving) {
@@ -16,9 +16,11 @@ export async function labView({ user, session, message }, leaving) {
   draft.message = message ?? draft.message;
 
   const build = latestOnly(async (signal) => {
-    if (!draft.message.trim()) return fill(results, empty("Type a message to see its prompt. Nothing is stored, and no LLM answers it."));
+    if (!draft.message.trim())
+      return fill(results, empty("Type a message to see its prompt. Nothing is stored, and no LLM answers it."));
     const request = { ...draft, system: draft.system || null, context: draft.context.split(/\n\s*\n/) };
-    const preview = await post("inspect/prompt", { ...request, user_id: user, session_id: sessions.value }, signal);
+    const where = { user_id: user, session_id: sessions.value };
+    const preview = await post("inspect/prompt", { ...request, ...where }, signal).catch(clearing(results));
     fill(results, h("div.columns", {}, promptCard(preview), candidatesCard(preview.prompt)));
     announce(`${count(preview.prompt.tokens.total, "token")}, ${count(preview.prompt.facts.length, "fact")} injected`);
   });
@@ -32,7 +34,9 @@ export async function labView({ user, session, message }, leaving) {
     return h("textarea", { rows: 2, dir: "auto", oninput, ...attributes }, draft[name]);
   }
 
-  const sessions = select([[unused, "A new session"], ...[...ids].map((id) => [id, id])], session, { onchange: () => build() });
+  const sessions = select([[unused, "A new session"], ...[...ids].map((id) => [id, id])], session, {
+    onchange: () => build(),
+  });
   const controls = form(
     "form.card.padded.lab",
     build,
@@ -42,7 +46,12 @@ export async function labView({ user, session, message }, leaving) {
       "details",
       { open: Boolean(draft.system || draft.context) },
       h("summary", {}, "System text and context"),
-      h("div.toolbar", {}, field("System text", input("system")), field("Context passages, with a blank line between", input("context"))),
+      h(
+        "div.toolbar",
+        {},
+        field("System text", input("system")),
+        field("Context passages, with a blank line between", input("context")),
+      ),
     ),
   );
   // The form comes first, so that a draft which the server refuses can still be changed.
@@ -58,12 +67,25 @@ function promptCard({ prompt, blocks, max_prompt_tokens }) {
     const parts = blocks.filter((block) => block.name === name);
     const about = name === "history" ? count(prompt.turns, "turn") : `${parts[0].role} message`;
     const texts = parts.map(({ role, text }) =>
-      name === "history" ? h("p.message", {}, h("span.role", {}, role), h("code", {}, said(text))) : h("pre", {}, text.trimEnd()),
+      name === "history"
+        ? h("p.message", {}, h("span.role", {}, role), h("code", {}, said(text)))
+        : h("pre", {}, text.trimEnd()),
     );
-    const head = h("summary", {}, h("b", {}, name), h("span.muted.grow", {}, about), h("span.tokens", {}, count(tokens[name], "token")));
-    return h("details.block", { "data-block": name, open: parts.length <= 8 }, head, texts);
+    const head = h(
+      "summary",
+      {},
+      h("b", {}, name),
+      h("span.muted.grow", {}, about),
+      h("span.tokens", {}, count(tokens[name], "token")),
+    );
+    return h("details.block", { "data-block": name, open: true }, head, h("div", {}, texts));
   });
-  const json = h("details.json", {}, h("summary", {}, "The messages as JSON"), h("pre", {}, JSON.stringify(prompt.messages, null, 2)));
+  const json = h(
+    "details.json",
+    {},
+    h("summary", {}, "The messages as JSON"),
+    h("pre", {}, JSON.stringify(prompt.messages, null, 2)),
+  );
   const notes = prompt.notes.map((note) => h("p.note", {}, note));
   const size = `${number(total)} of ${count(max_prompt_tokens, "token")}`;
   return card("Prompt", size, h("div.stack.tight.padded", {}, h("div.shares", {}, shares), sections, notes, json));
@@ -79,7 +101,9 @@ function candidatesCard({ decisions, facts, query, question }) {
     fill(list, items(ordered)).focus({ preventScroll: true });
     more.remove();
   };
-  const more = ordered.length > first && h("div.pager", {}, button(`Show ${number(ordered.length - first)} more`, showAll, { class: "quiet" }));
+  const more =
+    ordered.length > first &&
+    h("div.pager", {}, button(`Show ${number(ordered.length - first)} more`, showAll, { class: "quiet" }));
   return card(
     "Candidate facts",
     `${number(facts.length)} of ${number(decisions.length)} injected`,

@@ -11,7 +11,8 @@ const TURNS_AT_ONCE = 50;
 
 export async function sessionsView({ user, session, source, offset = 0 }, signal) {
   const { items, total } = await get("sessions", { user_id: user, offset, limit: SESSIONS_AT_ONCE }, signal);
-  if (!items.length) return empty("This user has no live session. Sessions end when they have been quiet for their time to live.");
+  if (!items.length)
+    return empty("This user has no live session. Sessions end when they have been quiet for their time to live.");
   session ??= items[0].session_id;
   const detail = await get("inspect/session", { user_id: user, session_id: session }, signal).then(
     (view) => sessionDetail(user, session, view, source),
@@ -23,11 +24,12 @@ export async function sessionsView({ user, session, source, offset = 0 }, signal
     return h("li", {}, h("a", { id: `session-${n}`, href, "aria-current": id === session && "true" }, said(id), about));
   });
   const next = Number(offset) + SESSIONS_AT_ONCE;
-  const older = next < total && h("li", {}, h("a", { href: link({ view: "sessions", user, offset: next }) }, "Older sessions…"));
+  const older =
+    next < total && h("li", {}, h("a", { href: link({ view: "sessions", user, offset: next }) }, "Older sessions…"));
   return h("div.with-sidebar", {}, card("Live sessions", number(total), h("ul.sessions", {}, entries, older)), detail);
 }
 
-function sessionDetail(user, session, { strategy, summary, turns }, source) {
+function sessionDetail(user, session, { expires_at, strategy, summary, turns }, source) {
   async function end() {
     if (!(await confirmed("End this session now?", "Its messages are deleted. Its facts stay.", "End session"))) return;
     await send("DELETE", "sessions", { query: { user_id: user, session_id: session } });
@@ -35,13 +37,20 @@ function sessionDetail(user, session, { strategy, summary, turns }, source) {
   }
 
   const kept = turns.filter((turn) => turn.in_window).length;
-  const noSummary = strategy === "summary" ? "Nothing has been summarized yet." : `The ${strategy} strategy keeps no summary.`;
+  const noSummary =
+    strategy === "summary" ? "Nothing has been summarized yet." : `The ${strategy} strategy keeps no summary.`;
   const toLab = h("a.button", { href: link({ view: "lab", user, session }) }, "Open in the lab");
   return h(
     "div.stack",
     {},
-    h("div.row", {}, h("h2.title.grow", {}, said(session)), toLab, button("End session", end, { class: "danger" })),
-    turns.length > 0 && card("Tokens per turn", "replayed; system text, context and facts are left out", tokenChart(turns)),
+    h(
+      "div.row",
+      {},
+      h("h2.title.grow", {}, said(session), h("span.muted", {}, timeLeft(expires_at))),
+      toLab,
+      button("End session", end, { class: "danger" }),
+    ),
+    turns.length > 0 && card("Tokens per turn", "without system text, context or facts", tokenChart(turns)),
     card("Summary", "as the next prompt has it", summary ? h("pre.padded", {}, summary.trimEnd()) : empty(noSummary)),
     card("Turns", `${number(kept)} of ${number(turns.length)} in the window`, transcript(turns, source)),
   );
@@ -62,7 +71,9 @@ function transcript(turns, source) {
       };
       return h("div.pager", {}, button(label, onclick));
     };
-    const shown = turns.slice(start, start + TURNS_AT_ONCE).map((turn, n) => turnItem(turn, start + n, start + n === cited));
+    const shown = turns
+      .slice(start, start + TURNS_AT_ONCE)
+      .map((turn, n) => turnItem(turn, start + n, start + n === cited));
     fill(
       box,
       start > 0 && move("Earlier turns", Math.max(0, start - TURNS_AT_ONCE)),
