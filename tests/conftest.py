@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from memkit import MemoryManager
 from tests.support.clock import Clock
+from tests.support.talk import Talk
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,3 +39,8 @@ def open_memory(db, clock):
 @pytest.fixture
 def memory(open_memory):
     return open_memory()
+
+
+@pytest.fixture
+def talk(memory, clock):
+    return Talk(memory, clock)

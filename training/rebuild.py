@@ -74,16 +74,22 @@ def load_examples() -> dict[str, list[Example]]:
 def load_revisions() -> list[tuple[str, str, str]]:
     rows = read("revisions*.tsv")
     pairs = [(label, old, new) for label, _, _, old, new in rows]
-    # Most statements that meet in a real memory have nothing to do with each other, however they are worded.
     chance = random.Random(0)
-    unrelated = [text for label, text in read("statements_friends*.tsv") if label == "fact"]
-    for _, old_slot, new_slot, old, new in rows[::2]:
-        other = chance.choice(rows)
-        if other[1] != new_slot:
+    for _, _, new_slot, _, new in rows[::4]:
+        if (other := chance.choice(rows))[1] != new_slot:
             pairs.append(("coexists", other[3], new))
-        if old_slot == "-":
-            pairs.append(("coexists", old, chance.choice(unrelated)))
     return pairs
+
+
+def chance_meetings(embedder: Embedder, heads: Heads) -> list[tuple[str, str, str]]:
+    """Most statements that meet in a real memory only share a topic. Nearest neighbours in the data stand for them."""
+    texts = [text for label, text in read("statements_[afh]*.tsv") if label == "fact"]
+    texts += [row[2] for row in read("bearings*.tsv")]
+    vectors = np.array([encoded.vector for encoded in embedder.encode(texts)])
+    slots = heads.judge("slot", vectors)[:, 1:]
+    closeness = vectors @ vectors.T
+    closeness[(closeness > 0.8) | (slots @ slots.T > 0.5)] = 0  # these may really conflict
+    return [("coexists", texts[old], texts[new]) for new, old in enumerate(closeness.argmax(axis=1))]
 
 
 def fit_lexicon(
@@ -141,7 +147,9 @@ def rebuild(embedders: Sequence[str], *, check: bool) -> None:
     revisions = load_revisions()
     # Half of these pairs are related and half are not, which spans the scale of cosines.
     spanning = [row[1:] for row in revisions[:1_500:20] + revisions[-75:]]
-    training["pairs"] = [[*pair, round(float(np.vecdot(*(e.vector for e in default.encode(pair)))), 3)] for pair in spanning]
+    training["pairs"] = [
+        [*pair, round(float(np.vecdot(*(e.vector for e in default.encode(pair)))), 3)] for pair in spanning
+    ]
 
     fitted = {}
     for name in embedders:
@@ -150,10 +158,13 @@ def rebuild(embedders: Sequence[str], *, check: bool) -> None:
         for task, rows in testing.items() if check else ():
             texts = [row[0] for row in rows]
             worded = lexicons[task].logits(map(wording, texts)) if TASKS[task].worded else None
-            odds = Heads.from_bytes(fitted[name]).judge(task, np.array([e.vector for e in embedder.encode(texts)]), worded)
+            odds = Heads.from_bytes(fitted[name]).judge(
+                task, np.array([e.vector for e in embedder.encode(texts)]), worded
+            )
             report(f"{name} {task}", odds, [row[1] for row in rows])
 
     heads = Heads.from_bytes(fitted[DEFAULT])
+    revisions += chance_meetings(default, heads)
     kept = [row for row in revisions if not (check and held_out(row[2]))]
     pairs, labels = to_pairs(kept, default, heads), [RELATIONS.index(row[0]) for row in kept]
     unseen = add_lexicon("revision", [pair_wording(p.old, p.new) for p in pairs], labels, [row[2] for row in kept])

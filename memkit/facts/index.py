@@ -14,6 +14,7 @@ from ..models.heads import Heads
 from ..storage.facts import FactRow
 from ..text.keywords import keyword, keywords, unpack, words
 from .fact import predecessors
+from .traits import traits
 
 Positions = NDArray[np.intp]
 
@@ -46,7 +47,9 @@ class Columns(NamedTuple):
     topics: Floats
     strength: Floats
     slots: Floats
+    traits: Floats
     lengths: Floats  # in keywords
+    chars: Floats
     speakers: NDArray[np.int64]
     sessions: NDArray[np.int64]
     seqs: NDArray[np.int64]
@@ -64,7 +67,9 @@ class Columns(NamedTuple):
             heads.judge("topic", vectors),
             heads.judge("strength", vectors)[:, 0],
             heads.judge("slot", vectors)[:, 1:],
+            np.array([traits(row.text) for row in rows], np.float32).reshape(-1, 3),
             np.array([len(keys) for keys in key_lists], np.float32),
+            np.array([len(row.text) for row in rows], np.float32),
             np.array([speaker_code(row.speaker) for row in rows], np.int64),
             np.array([row.session for row in rows], np.int64),
             np.array([row.seq for row in rows], np.int64),
@@ -138,6 +143,19 @@ class UserIndex:
         sessions = np.zeros(self.messages.max(initial=-1) + 1, np.int64)
         sessions[self.messages] = self.columns.sessions
         return np.cumsum((np.diff(sessions, prepend=-1) != 0) | (sessions == 0)) - 1
+
+    @cached_property
+    def lateness(self) -> Floats:
+        """For each fact, how many messages into its session it came."""
+        openings = np.flatnonzero(np.diff(self.conversations, prepend=-1))
+        lateness: Floats = (self.messages - openings[self.conversations][self.messages]).astype(np.float32)
+        return lateness
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The mean vector, which a small memory pulls towards zero."""
+        centre: Floats = self.columns.vectors.sum(axis=0) / np.float32(len(self.rows) + 50)
+        return centre
 
     @cached_property
     def speaker_names(self) -> dict[int, list[int]]:

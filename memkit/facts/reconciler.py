@@ -194,7 +194,7 @@ class _Reconciler:
         different_people = (
             bool(old_name and new_name) and old_name != new_name and pair.old.subject[0] not in ("partner", "manager")
         )
-        return old.seq != new.seq and old.pin in (Pin.NONE, new.pin) and not different_people
+        return pair.in_tension and old.seq != new.seq and old.pin in (Pin.NONE, new.pin) and not different_people
 
     def _merge(self, new: int, into: int) -> None:
         """A repeat adds its source, and leaves the fact's text and date as they were."""

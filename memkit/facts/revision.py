@@ -21,6 +21,14 @@ _NEGATION = re.compile(r"n't$|^(?:not|no|never|dont|cant|doesnt|nor|without)$")
 _NAME = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+")
 _FILLER = frozenset(("a", "an", "the", "really", "also", "still", "too", "just", "please", "again"))
 _CONTRACTIONS = {"i'm": "i am", "im": "i am", "i've": "i have", "ive": "i have", "don't": "do not", "dont": "do not"}
+_CHANGE = re.compile(
+    r"\b(?:now|nowadays|these days|any ?more|no (?:longer|more)|instead|new|actually|sorry|meant|correct\w*|wrong|typo"
+    r"|mistake|turn(?:s|ed)|mov(?:ed|ing)|relocat\w+|switch\w+|swap\w+|chang\w+|replac\w+|(?:up|down)graded|updat\w+"
+    r"|quit|stopped|g[ai]ven? up|left|sold|traded|cancell?ed|reschedul\w+|postponed|pushed|brought forward|gone|went"
+    r"|(?:up|down|over|back) to|upped|raised|increased|lowered|reduced|dropped|doubled|halved|cut|promoted|retired|broke up"
+    r"|split|divorced|died|passed away|going forward|from now|as of|ditched|rid|ended|closed|off|took over|taken over)\b",
+    re.IGNORECASE,
+)
 _RESOLVED_DATE = re.compile(r" \((?:about )?\d{4}[\d-]{0,6}\)")
 
 
@@ -62,6 +70,10 @@ class Claim:
         return any(map(_NEGATION.search, self.words))
 
     @cached_property
+    def announces_change(self) -> bool:
+        return bool(_CHANGE.search(self.text))
+
+    @cached_property
     def subject(self) -> tuple[str, str]:
         return subject(self.text)
 
@@ -72,6 +84,20 @@ class Pair(NamedTuple):
     similarity: float
     old_slots: Floats
     new_slots: Floats
+
+    @property
+    def same_slot(self) -> float:
+        return float(self.old_slots @ self.new_slots)
+
+    @property
+    def in_tension(self) -> bool:
+        """Whether there is any sign of conflict. Without one, two statements on a topic simply both hold."""
+        old, new = self.old, self.new
+        shared = len(old.keywords & new.keywords)
+        if self.same_slot > 0.4 or (new.announces_change and (shared or self.similarity > 0.3)):
+            return True
+        differ = old.negated != new.negated or bool(old.numbers - new.numbers and new.numbers - old.numbers)
+        return shared > 0 and (differ or len(old.keywords - new.keywords) <= min(shared, 2))
 
 
 def judge(pairs: Sequence[Pair]) -> Floats:
@@ -95,7 +121,7 @@ def pair_inputs(pairs: Sequence[Pair], worded: Floats) -> Floats:
 def _measures(pair: Pair) -> list[float]:
     old, new = pair.old, pair.new
     shared = len(old.keywords & new.keywords)
-    same_slot = float(pair.old_slots @ pair.new_slots)
+    same_slot = pair.same_slot
     same_subject = old.subject[0] == new.subject[0]
     return [
         4 * pair.similarity - 1.5,
@@ -110,6 +136,7 @@ def _measures(pair: Pair) -> list[float]:
         min(len(old.keywords - new.keywords), 8) / 4,
         min(len(new.keywords - old.keywords), 8) / 4,
         old.keywords <= new.keywords,
+        2 * new.announces_change,
         old.negated,
         new.negated,
         2 * (old.negated != new.negated and shared > 0),

@@ -33,7 +33,11 @@ def read_utterances(connection: Connection, jobs: Sequence[Job]) -> tuple[list[U
             due = set(seqs)
             for n, row in enumerate(rows):
                 if row.seq in due:
-                    utterances.append(_utterance(number, row, rows[max(0, n - _CONTEXT_MESSAGES) : n], rows[n + 1 : n + _CONTEXT_MESSAGES]))
+                    utterances.append(
+                        _utterance(
+                            number, row, rows[max(0, n - _CONTEXT_MESSAGES) : n], rows[n + 1 : n + _CONTEXT_MESSAGES]
+                        )
+                    )
     return sorted(utterances, key=lambda utterance: utterance.source.seq), frames
 
 
@@ -51,7 +55,8 @@ def _utterance(session: int, row: MessageRow, before: list[MessageRow], after: l
         prompted_by=_ending(before[-1]) if replied_to else "",
         earlier_text=_ending(own[-1]) if own else "",
         earlier_seq=own[-1].seq if own else -1,
-        among_people=bool(speaker) and any(r.message.get("name") not in (None, speaker) for r in near)
+        among_people=bool(speaker)
+        and any(r.message.get("name") not in (None, speaker) for r in near)
         and all(r.message["role"] == "user" for r in near),
     )
 

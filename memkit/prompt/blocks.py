@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile, groupby
+from itertools import dropwhile
 
 from ..messages import ChatMessage, is_text
 from ..storage.facts import FactRow, Pin
@@ -26,22 +26,21 @@ def context_block(passages: Sequence[str]) -> str:
 
 
 def memory_block(rows: Iterable[FactRow]) -> str:
-    """Facts in the order they were said, under their date, so that the same facts always give the same text."""
-    ordered = sorted(rows, key=lambda row: (row.said_at, row.seq, row.part))
-    lines = []
-    for day, said_that_day in groupby(ordered, key=day_line):
-        lines.append(day)
-        lines += [fact_line(row) for row in said_that_day]
-    return _block("memory", lines)
+    """Facts in the order they were said, under their date and speaker. The same facts always give the same text."""
+    groups: dict[str, list[str]] = {}
+    for row in sorted(rows, key=lambda row: (row.said_at, row.seq, row.part)):
+        groups.setdefault(heading_line(row), []).append(fact_line(row))
+    return _block("memory", [line for heading, lines in groups.items() for line in (heading, *lines)])
 
 
-def day_line(row: FactRow) -> str:
-    return row.said_at.date().isoformat()
+def heading_line(row: FactRow) -> str:
+    day = row.said_at.date().isoformat()
+    return f"{day} {_one_line(row.speaker)}:" if row.speaker else day
 
 
 def fact_line(row: FactRow) -> str:
     mark = "(former) " if row.replaced_by else "(standing request) " if row.pin == Pin.STANDING else ""
-    return _one_line(f"{row.speaker}: {mark}{row.text}" if row.speaker else f"- {mark}{row.text}")
+    return f"- {mark}{_one_line(row.text)}"
 
 
 def prepend(blocks: str, message: ChatMessage) -> ChatMessage:

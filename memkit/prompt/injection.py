@@ -6,7 +6,7 @@ from ..recall.gate import Need
 from ..recall.recaller import Candidate, Recalled
 from ..storage.facts import Pin
 from ..tokens import TokenCounter
-from .blocks import day_line, fact_line, memory_block
+from .blocks import heading_line, fact_line, memory_block
 from .prompt import FactDecision
 
 _STANDING_SHARE = 5  # automatic pins get one part in this many
@@ -19,7 +19,7 @@ def choose_facts(
     """The chosen candidates, their block, and a decision on every candidate."""
     chosen: list[Candidate] = []
     reasons: dict[str, str] = {}
-    days: set[str] = set()
+    headings: set[str] = set()
     framing = count("")
     room, standing_room = budget, budget // _STANDING_SHARE
     for candidate in recalled.candidates:
@@ -31,8 +31,8 @@ def choose_facts(
         elif room < 4:
             reasons[row.id] = _TOO_LARGE
         else:
-            day = day_line(row)
-            cost = count(fact_line(row) if day in days else f"{day}\n{fact_line(row)}") - framing
+            heading = heading_line(row)
+            cost = count(fact_line(row) if heading in headings else f"{heading}\n{fact_line(row)}") - framing
             needed = cost if chosen else count(memory_block([row]))
             if needed > room:
                 reasons[row.id] = _TOO_LARGE
@@ -40,7 +40,7 @@ def choose_facts(
                 reasons[row.id] = "standing instructions have used their share"
             else:
                 chosen.append(candidate)
-                days.add(day)
+                headings.add(heading)
                 room -= needed
                 standing_room -= cost if row.pin == Pin.STANDING else 0
     # A counter need not be additive, so the finished block is what decides.

@@ -1,5 +1,6 @@
 """Decides whether a message needs memory at all, and then which of the ranked facts are worth sending."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -12,8 +13,12 @@ from ..models.heads import Heads, read_wording
 from ..text.keywords import keywords
 from .ranking import Ranking
 
-_PERSONAL = 0.5
-_ADVICE_FACTS = 4
+_ABOUT_THE_PAST = 0.4
+_RECALL_FLOOR = 0.2
+_RECALL_SPREAD = 7.0
+_ADVICE_FLOOR = 0.25
+_ADVICE_SPREAD = 0.27
+_NAME = re.compile(r"\b[A-Z][a-z]+")
 
 
 class Need(StrEnum):
@@ -27,6 +32,7 @@ class Intent:
     need: Need
     about_the_past: bool
     bearing: Floats  # for each fact, how much it constrains advice on the request's topics
+    personal: float = 0.0
 
 
 def read_intent(query: str, encoded: Encoded, index: UserIndex, heads: Heads) -> Intent:
@@ -37,24 +43,23 @@ def read_intent(query: str, encoded: Encoded, index: UserIndex, heads: Heads) ->
     bearing = shared * (0.4 + 0.6 * index.columns.strength)
     if index.speaker_names.keys() & set(keywords(query)) and impersonal < 0.995:
         need = Need.RECALL
-    elif impersonal > _PERSONAL:
+    elif impersonal > 0.5:
         need = Need.NOTHING
     else:
         need = Need.ADVICE if advice > recall + named + former else Need.RECALL
-    return Intent(need, bool(former > 0.4), bearing)
+    return Intent(need, bool(former > _ABOUT_THE_PAST), bearing, 1 - impersonal)
 
 
-def weigh(intent: Intent, ranking: Ranking) -> tuple[Floats, NDArray[np.bool_]]:
-    """Each shortlisted fact's score for this kind of request, and whether it is relevant enough to send."""
-    signals, scores, bearing = ranking.signals, ranking.scores, intent.bearing[ranking.positions]
+def weigh(intent: Intent, ranking: Ranking, index: UserIndex) -> tuple[Floats, NDArray[np.bool_]]:
+    """Each shortlisted fact's worth for this kind of request, and whether it is relevant enough to send."""
+    signals, bearing = ranking.signals, intent.bearing[ranking.positions]
     match = 0.6 * signals.meaning + 0.4 * signals.tokens + 0.2 * signals.keywords
     if intent.need is Need.RECALL:
-        relevant = (scores > 0.45 * scores.max(initial=0)) & (
-            (match + 0.3 * bearing + 0.3 * signals.speaker + 0.3 * signals.date) > 0.17
-        )
-        return scores, relevant
+        # Odds per character, so that the budget holds as much evidence as it can.
+        scores = ranking.scores - np.log((index.columns.chars[ranking.positions] + 20) / 100)
+        answerable = (match + 0.3 * (bearing + signals.speaker + signals.date)).max(initial=0) > _RECALL_FLOOR
+        return scores, answerable & (scores > scores.max(initial=0) - _RECALL_SPREAD)
     scores = match + 0.4 * bearing
     if intent.need is Need.NOTHING:
         return scores, np.zeros(len(scores), np.bool_)
-    relevant = (scores > 0.28) & (scores > 0.6 * scores.max(initial=0))
-    return scores, relevant
+    return scores, scores > max(_ADVICE_FLOOR, scores.max(initial=0) - _ADVICE_SPREAD)

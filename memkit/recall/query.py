@@ -18,8 +18,9 @@ _CARRIES_ON = re.compile(
 _POINTS_BACK = re.compile(
     r"\b(?:(?:the|that|this|which|another|an?|any) (?:\w+ ){0,2}ones?\b(?! (?:who|that|of)\b)|instead\W*$"
     r"|the (?:former|latter|same)\b)"
-    r"|\b(?P<pronoun>(?<!time is )(?<!day is )it(?! (?:\w+ ){0,2}to\b)(?!['’]s (?:\w+ )?to\b)(?! going)|its|they|them|their|he|she|him|his|her"
-    r"|those|(?<!is )(?<!are )there(?=\W*$)|(?:that|this|these)(?=\W*$| (?:is|was|be|cost|work|mean|take|include)s?\b))\b",
+    r"|\b(?P<pronoun>(?<!time is )(?<!day is )it(?!(?:['’]s)? (?:\w+ ){0,2}to\b)(?! going)"
+    r"|its|they|them|their|he|she|him|his|her|those|(?<!is )(?<!are )there(?=\W*$)|(?:is|was|does|would|will) that"
+    r"|(?:that|this|these)(?=\W*$| (?:is|was|be|cost|work|mean|take|include)s?\b))\b",
     re.IGNORECASE,
 )
 _ANTECEDENT = re.compile(r"\b(?i:my|our|an?|the) \w+|(?<=\w )[A-Z][a-z]+|[.:!?] ")

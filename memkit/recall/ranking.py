@@ -1,6 +1,7 @@
 """Scores a user's facts against a query: a weighted sum of meaning, keywords, speaker, time and neighbours."""
 
 import math
+import re
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -25,14 +26,24 @@ class Signals(NamedTuple):
     tokens: Floats  # late interaction: how well each query token is matched by some token of the fact
     speaker: Floats  # the query names who said it
     date: Floats  # the query names when it was said
-    message: Floats  # the best match in the same message
-    before: Floats  # ... in the two messages before it
+    before: Floats  # the best match in the two messages before it
     after: Floats  # ... in the two messages after it
+    message: Floats  # the best token match in the same message
     session: Floats  # ... in the same session
+    lateness: Floats  # news comes early in a conversation
+    generic: Floats  # closeness to everything else that the user says
     detail: Floats  # its length, in keywords
+    own: Floats  # it is about the speaker
+    timed: Floats  # it gives a time, and the query asks for one
+    specific: Floats  # it names something
 
 
-WEIGHTS = np.array([1.0, 0.4, 0.2, 0.8, 0.25, 0.3, 0.1, 0.15, 0.1, 0.3, 0.03], np.float32)
+# Scores are log-odds: one point is a factor of e. The order is that of `Signals`.
+WEIGHTS = np.array([3.3, 0.6, 2.3, 1.2, 2.7, 3.6, 0.9, 0.6, 4.5, 5.6, -0.3, -3.8, 0.7, 0.5, 1.3, 0.4], np.float32)
+
+_ASKS_WHEN = re.compile(
+    r"\b(?:when|how long|how many (?:day|week|month|year)s|(?:what|which) (?:year|month|date|day))\b", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -67,26 +78,41 @@ def rank(
     dated = _date_match(columns.days, periods(query, today))
 
     direct = np.where(eligible, np.maximum(meaning, 0) + 0.8 * matched + 0.3 * cued, 0).astype(np.float32)
-    message, before, after, session = _neighbours(index, direct)
-    rough = direct + 0.25 * speaker + 0.3 * dated + 0.15 * (message + before + after) + 0.3 * session + prior
+    before, after, nearby = _neighbours(index, direct)
+    own, timed, specific = columns.traits.T
+    rough = (
+        direct + 0.3 * speaker + 0.4 * dated + 0.15 * (before + after) + 0.5 * nearby + 0.05 * (own + specific) + prior
+    )
     short = np.flatnonzero(eligible)
     if len(short) > (size := max(SHORTLIST, most)):
         short = np.sort(short[np.argpartition(-rough[short], size)[:size]])
     tokens = _late_interaction(index, encoded, short, names) if len(encoded.tokens) else meaning[short]
+    messages = index.messages[short]
     signals = Signals(
-        meaning[short],
-        matched[short],
-        cued[short],
-        tokens,
-        speaker[short],
-        dated[short],
-        message[short],
-        before[short],
-        after[short],
-        session[short],
-        np.log1p(columns.lengths[short]),
+        meaning=meaning[short],
+        keywords=matched[short],
+        cues=cued[short],
+        tokens=tokens,
+        speaker=speaker[short],
+        date=dated[short],
+        before=before[short],
+        after=after[short],
+        message=_best_by_group(tokens, messages)[messages],
+        session=_best_by_group(tokens, index.conversations[messages])[index.conversations[messages]],
+        lateness=np.log1p(index.lateness[short]),
+        generic=np.vecdot(columns.vectors[short], index.centre),
+        detail=np.log1p(columns.lengths[short]),
+        own=own[short],
+        timed=timed[short] * bool(_ASKS_WHEN.search(query)),
+        specific=specific[short],
     )
     return Ranking(short, signals)
+
+
+def _best_by_group(values: Floats, groups: Positions) -> Floats:
+    best = np.zeros(groups.max(initial=-1) + 1, np.float32)
+    np.maximum.at(best, groups, values)
+    return best
 
 
 def _rarity(holders: int, size: int) -> float:
@@ -123,18 +149,17 @@ def _date_match(days: NDArray[np.datetime64], named: list[Period]) -> Floats:
     return match.astype(np.float32)
 
 
-def _neighbours(index: UserIndex, direct: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _neighbours(index: UserIndex, direct: Floats) -> tuple[Floats, Floats, Floats]:
+    """The best match just before each fact, just after it, and in its message and session."""
     messages, conversations = index.messages, index.conversations
-    best = np.zeros(len(conversations), np.float32)
-    np.maximum.at(best, messages, direct)
+    best = _best_by_group(direct, messages)
     before, after = np.zeros((2, len(best)), np.float32)
-    for step, fading in ((1, 1.0), (2, 0.9)):
-        together = (conversations[step:] == conversations[:-step]) * np.float32(fading)
+    for step in (1, 2):
+        together = conversations[step:] == conversations[:-step]
         before[step:] = np.maximum(before[step:], best[:-step] * together)
         after[:-step] = np.maximum(after[:-step], best[step:] * together)
-    session = np.zeros(len(best), np.float32)
-    np.maximum.at(session, conversations, best)
-    return best[messages], before[messages], after[messages], session[conversations][messages]
+    nearby = best + _best_by_group(best, conversations)[conversations]
+    return before[messages], after[messages], nearby[messages]
 
 
 def _late_interaction(index: UserIndex, query: Encoded, short: Positions, ignored: set[int]) -> Floats:

@@ -56,7 +56,9 @@ class Recaller:
         prior = 0.5 * intent.bearing if intent.need is Need.ADVICE else 0.0
         eligible = visible if gated and intent.about_the_past else live
         ranking = rank(index, query, encoded, meaning, eligible, prior, now.date(), most)
-        scores, relevant = weigh(intent, ranking) if gated else (ranking.scores, np.ones(len(ranking.positions), bool))
+        scores, relevant = (
+            weigh(intent, ranking, index) if gated else (ranking.scores, np.ones(len(ranking.positions), bool))
+        )
         order = np.argsort(-scores, kind="stable")
         ranked = zip(ranking.positions[order].tolist(), scores[order].tolist(), relevant[order].tolist(), strict=True)
         found = {n: Candidate(index.rows[n], score, keep) for n, score, keep in ranked}

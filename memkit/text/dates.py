@@ -10,7 +10,7 @@ from ..forking import unforked
 
 _WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _AMOUNT = (
-    r"(?<![\d.,/-])(?<!half )(?<!\w-)"
+    r"(?<![\d.,/-])(?<!half )(?<!ty )(?<!\w-)"
     r"(?:\d{1,3}|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve) (?:day|week|month|year)s?"
 )
 _RELATIVE = re.compile(
@@ -24,7 +24,8 @@ _MONTH_NUMBERS = {name: n for n, name in enumerate(_MONTHS.split(), start=1)}
 _MONTH = "|".join(_MONTH_NUMBERS)
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?"
 _NAMED = re.compile(
-    rf"\b(?:{_DAY} (?:of )?)?({_MONTH})\b(?: {_DAY}\b)?(?:,? ?((?:19|20)\d\d)\b)?|\b((?:19|20)\d\d)(?:-(\d\d)(?:-(\d\d))?)?\b",
+    rf"\b(?:{_DAY} (?:of )?)?({_MONTH})\b(?: {_DAY}\b)?(?:,? ?((?:19|20)\d\d)\b)?"
+    r"|\b((?:19|20)\d\d)(?:-(\d\d)(?:-(\d\d))?)?\b",
     re.IGNORECASE,
 )
 _parser_lock = threading.Lock()  # dateparser keeps its settings in shared state

@@ -16,16 +16,18 @@ _CODE = (
     r"pins?|cv[vc]2?|otp|2fa|ssn|social security|passport (?:number|no)|national insurance|iban|combination|combo"
     r"|(?:account|routing|card) (?:number|no)|key ?(?:safe|pad)|lock ?box|passcode"
     r"|(?<!zip )(?<!post )(?<!postal )(?<!area )(?<!error )(?<!status )(?<!exit )(?<!course )(?<!booking )"
-    r"(?<!confirmation )(?<!reservation )(?<!promo )(?<!discount )codes?"
+    r"(?<!confirmation )(?<!reservation )(?<!promo )(?<!discount )"
+    r"(?<!write )(?<!writing )(?<!wrote )(?<!review )(?<!source )(?<!to )(?<!of )(?<!i )codes?"
 )
 _FILLER = r"(?:(?:now|still|just|currently|actually|literally|set to|changed to)\s{1,3}){0,2}"
 _ASSIGNED = rf"(?:[\"']?\s{{0,3}}[:=]\s{{0,3}}|(?:'s|\b(?:is|was|are|to|est|es|ist|è|é))\b:?\s{{1,3}}){_FILLER}"
-_VALUE = r"\"[^\"\n]{1,200}\"|'[^'\n]{1,200}'|\S{0,200}[^\s,.;?]"
+_VALUE = r"\"[^\"\n]{1,200}\"|'[^'\n]{1,200}'|(?:[A-Za-z]{1,20} (?!(?:and|but|so|or)\b)){0,4}\S{0,200}[^\s,.;?]"
 _MIXED_VALUE = r"(?=\S{0,200}[\d!@#$%^&*_]\S)(?=\S{0,200}[A-Za-z])\S{5,200}[^\s,.;?]|[A-Za-z-]{3,200}\d\b"
 # Words that describe a password instead of giving it.
 _DESCRIPTION = (
-    r"(?:not|no|too|so|very|an?|the|my|in|on|be|being|always|never|wrong|incorrect|invalid|expired|weak|strong|required"
-    r"|missing|stored|saved|rejected|reset|correct|long|short|use|log|get|keep|store|work\w*)(?:[\s,.?]|$)"
+    r"(?:not|no|too|so|very|an?|the|my|in|on|be|being|always|never|use|log|get|keep|store|stored|saved)\s"
+    r"|(?:wrong|incorrect|invalid|expired|weak|strong|required|missing|rejected|reset|correct|long|short|work\w*)"
+    r"(?:[,.?]|$|\s(?:and|but|so|or|for|in|on|again|every|when)\b)"
 )
 
 # Where a pattern has a group named `secret`, only that group goes; otherwise the whole match does.
@@ -49,7 +51,8 @@ _PATTERNS = [
         (r"(?:密码|密碼|パスワード|暗証番号|비밀번호)[^\n!-~]{0,6}[:=]?\s?(?P<secret>[!-~]{4,})", 0),
         (
             rf"\b(?:{_CODE})\b(?:(?! (?:since|in|from) (?:19|20))[^\n.?\d]){{0,40}}?"
-            r"(?P<secret>\b(?=(?:[A-Z]{0,4}[ -]?\d){3})[A-Z]{0,4}\d(?:[ -]?(?:\d|(?-i:[A-Z]{1,4})(?=[ -]?\d))){2,40}\w{0,20})",
+            r"(?P<secret>\b(?=(?:[A-Z]{0,4}[ -]?\d){3})[A-Z]{0,4}\d"
+            r"(?:[ -]?(?:\d|(?-i:[A-Z]{1,4})(?=[ -]?\d))){2,40}\w{0,20})",
             re.I,
         ),
         (r"\b(?P<secret>\d{4,8}) is (?:my|the|your) (?:\S{1,20} ){0,2}code\b", re.I),

@@ -10,6 +10,7 @@ from ...text.keywords import keywords
 from ...text.secrets import redact, redact_reply
 from ...text.sentences import sentences, without_code
 from ..encoder import Model
+from ..traits import FIRST_PERSON
 from .clauses import Clause, clauses
 from .findings import Extraction, Finding, ForgetRequest, Statement, Utterance
 from .forgetting import read_request
@@ -19,8 +20,10 @@ from .verdicts import Verdict, is_foreign, judge
 
 # How likely a clause must be to state a fact.
 _IN_FIRST_PERSON = 0.3
+_BURIED = 0.12  # a request that mentions something of the user's may be all that ever tells of it
 _UNATTRIBUTED = 0.6
 _IN_A_REPLY = 0.35
+_ANSWER = 0.5
 _CONTINUATION = 0.15
 _AMONG_PEOPLE = 0.04  # what people tell each other is seldom a task's material, so most of it is their own news
 
@@ -30,8 +33,8 @@ _MAX_ANSWER_WORDS = 9
 _MAX_CUES = 24
 _QUESTION_MARKS = ("?", "？")
 
-_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|me|my|mine|we|our|us)\b", re.IGNORECASE)
 _STANDS_ALONE = re.compile(r"\b(?:i|im|ive|my|we|our)\b\S* \S+ \w", re.IGNORECASE)
+_OWN_THING = re.compile(r"\b(?:my|our|(?:which|that|since|because|as) (?:i|we))\b", re.IGNORECASE)
 _CONTINUES = re.compile(r"(?:he|she|it|they|his|her|its|their|that|this|these|those)\b", re.IGNORECASE)
 
 
@@ -48,8 +51,11 @@ def extract(utterances: Sequence[Utterance], frames: Mapping[int, str], model: M
         frame = result.frames.get(utterance.session, "")
         own, result.frames[utterance.session] = own_words(message, verdicts, utterance, frame)
         answer = None
-        if exchange and own[:1] == [message[0].text] and (verdict := answers[exchange]).encoded and verdict.is_("fact"):
-            answer = Statement(utterance, f"(Asked: {question}) {own[0]}", verdict.encoded)
+        if exchange and own[:1] == [message[0].text] and (verdict := answers[exchange]).encoded:
+            # A bare "yes" or "thanks" before a real reply is only its opening.
+            opening = len(own) > 1 and verdicts[own[0]].is_("chatter") and utterance.among_people
+            if verdict.odds["fact"] > _ANSWER and not opening:
+                answer = Statement(utterance, f"(Asked: {question}) {own[0]}", verdict.encoded)
         asked = [question, *(text for text in own if verdicts[text].is_("request"))]
         cues = frozenset(keywords(" ".join(asked))[:_MAX_CUES])
         for finding in _findings(own, verdicts, utterance, answer):
@@ -88,7 +94,7 @@ def _findings(
     own: list[str], verdicts: Mapping[str, Verdict], utterance: Utterance, answer: Statement | None
 ) -> list[Finding]:
     found: list[Finding] = []
-    personal = any(verdicts[text].odds["fact"] > _IN_FIRST_PERSON and _FIRST_PERSON.search(text) for text in own)
+    personal = any(verdicts[text].odds["fact"] > _IN_FIRST_PERSON and FIRST_PERSON.search(text) for text in own)
     latest: Statement | None = None  # the previous clause's, which a pronoun may continue
     for n, text in enumerate(own):
         verdict, previous, latest = verdicts[text], latest, None
@@ -120,7 +126,9 @@ def _continues(previous: Statement, text: str) -> bool:
 def _threshold(text: str, verdict: Verdict, utterance: Utterance, conversational: bool) -> float:
     if utterance.among_people and len(keywords(text)) > 1 and not verdict.is_("request", "passing", "hypothetical"):
         return _AMONG_PEOPLE
-    if _FIRST_PERSON.search(text) or is_foreign(text):
+    if _OWN_THING.search(text) and verdict.is_("request"):
+        return _BURIED
+    if FIRST_PERSON.search(text) or is_foreign(text):
         return _IN_FIRST_PERSON
     if not conversational:  # several sentences and no "I": a puzzle, a passage or a specification
         return 0.97

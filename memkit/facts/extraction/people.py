@@ -20,8 +20,8 @@ _RELATIONS = {
     "brother": "bro",
     "aunt": "auntie",
 }
-_OTHERS = """son daughter parent uncle cousin niece nephew grandson granddaughter twin ex stepson stepdaughter stepmother
-    stepfather client landlord teacher doctor therapist"""
+_OTHERS = """son daughter parent uncle cousin niece nephew grandson granddaughter twin ex stepson stepdaughter
+    stepmother stepfather client landlord teacher doctor therapist"""
 _RELATION_OF = {word: relation for relation, others in _RELATIONS.items() for word in (relation, *others.split())}
 _RELATION_OF |= {word: word for word in _OTHERS.split()}
 _RELATION = "|".join(_RELATION_OF)
