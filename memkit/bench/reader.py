@@ -84,8 +84,10 @@ def _lines(path: Path) -> list[tuple[int, str]]:
 def _parse(text: str) -> _SessionLine | _QuestionLine:
     try:
         fields = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"each line must be one whole JSON object: {error}") from None
+    except json.JSONDecodeError as error:
+        raise InvalidInput(f"each line must be one whole JSON object: {error.msg} (column {error.colno})") from None
+    except (ValueError, RecursionError):
+        raise InvalidInput("a number is too long, or the nesting too deep") from None
     if not isinstance(fields, dict) or not {"messages", "question"} & fields.keys():
         raise InvalidInput('expected an object with "messages" (a session) or "question"')
     try:
@@ -112,6 +114,8 @@ def _question(line: _QuestionLine, said: dict[str, str]) -> Question:
         raise InvalidInput(f"the user {line.user!r} has no session")
     if unknown := [message_id for message_id in line.evidence + outdated if message_id not in said]:
         raise InvalidInput(f"this user has no message with the id {unknown[0]!r}")
+    if empty := [message_id for message_id in line.evidence + outdated if not said[message_id].strip()]:
+        raise InvalidInput(f"the message {empty[0]!r} has no text to recall")
     if both := set(line.evidence) & set(outdated):
         raise InvalidInput(f"the message {min(both)!r} cannot be both evidence and outdated")
     return Question(

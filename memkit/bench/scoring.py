@@ -36,7 +36,7 @@ def estimate(values: Sequence[float]) -> Estimate | None:
 
 
 def describe_estimate(figure: Estimate | None) -> str:
-    return f"{figure['mean']:.2f} ({figure['low']:.2f}–{figure['high']:.2f})" if figure else "n/a"
+    return f"{figure['mean']:.2f} ({figure['low']:.2f}-{figure['high']:.2f})" if figure else "n/a"
 
 
 def latency(seconds: Sequence[float]) -> dict[str, float | None]:
