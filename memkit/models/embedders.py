@@ -55,7 +55,7 @@ class Embedder(ABC):
             raise
         except Exception as error:
             raise EmbedderError(f"the embedder failed: {describe(error)}") from error
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise EmbedderError("the embedder must return one vector of finite numbers for each text")
         return [Encoded(vector, _compress(output)) for vector, output in zip(unit(vectors), outputs, strict=True)]
 

@@ -63,6 +63,8 @@ class History:
         self._settings = settings
         self._summaries = summaries
         self._meter = meter
+        self._framing = meter.text(summary_block([" "]))
+        self._notes_tokens = settings.summary_tokens - self._framing
         self._summarizes = settings.strategy == "summary"
         self._max_earlier = sessions.END if settings.strategy == "full" else settings.max_turns - 1
 
@@ -131,11 +133,11 @@ class History:
         kept = self._newest(turns, (self._max_earlier + 1) // 2, target, room)
         # The newest turn is never saved as summarized: it may yet be continued, or followed up.
         if len(turns) > max(1, len(kept)) or not tail.complete:
-            session = self._summaries.extend(session, (kept or turns[-1:])[0].seq - 1, tail.marks)
+            session = self._summaries.extend(session, (kept or turns[-1:])[0].seq - 1, tail.marks, self._notes_tokens)
             if save:
                 self._summaries.save(session)
         if not kept:
-            session = self._summaries.extend(session, turns[-1].rows[-1].seq, tail.marks)
+            session = self._summaries.extend(session, turns[-1].rows[-1].seq, tail.marks, self._notes_tokens)
         return session, kept, self._summary(session, tail, budget)
 
     def _newest(self, turns: list[Turn], most: int, target: int, room: int) -> list[Turn]:
@@ -157,10 +159,10 @@ class History:
     def _summary(self, session: SessionRow, tail: Tail, budget: int) -> str:
         if not session.notes_through:
             return ""
-        lines = self._summaries.lines(session, tail.marks, budget - self._meter.text(summary_block([" "])))
-        while lines and self._meter.text(summary_block(lines)) > budget:
+        lines = self._summaries.lines(session, tail.marks, budget - self._framing)
+        while (block := summary_block(lines)) and self._meter.text(block) > budget:  # escaping makes text longer
             lines.pop()
-        return summary_block(lines)
+        return block
 
 
 def _turns_newest_first(rows: Iterable[MessageRow]) -> Iterator[list[MessageRow]]:

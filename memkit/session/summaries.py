@@ -52,10 +52,10 @@ class Summaries:
         self._failures: LRUCache[tuple[str, int, int], int] = LRUCache(10_000)
         self._lock = threading.Lock()
 
-    def extend(self, session: SessionRow, through: int, marks: Sequence[Tombstone]) -> SessionRow:
+    def extend(self, session: SessionRow, through: int, marks: Sequence[Tombstone], budget: int) -> SessionRow:
         """The session as it would be with notes on every message up to `through`. Nothing is stored."""
         notes = unforgotten(load_notes(session.notes) + self._notes(session, session.notes_through, through), marks)
-        notes = select_notes(notes, self._settings.summary_tokens, self._settings.count_tokens)
+        notes = select_notes(notes, budget, self._settings.count_tokens)
         return session._replace(notes=json.dumps(notes), notes_through=through)
 
     def save(self, session: SessionRow) -> None:
@@ -70,7 +70,9 @@ class Summaries:
                 break
             prose = f"{prose} {sentence}".lstrip()
         notes = unforgotten(load_notes(session.notes), marks)
-        notes = select_notes(notes, budget - (count(prose) if prose else 0), count)
+        budget -= count(prose) if prose else 0
+        if count("\n".join(note.line for note in notes)) - count("") > budget:
+            notes = select_notes(notes, budget, count)
         return [prose] * bool(prose) + [note.line for note in notes]
 
     def write_prose(self, llm: LanguageModel, user_key: str, number: int) -> None:

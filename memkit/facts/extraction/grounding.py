@@ -19,6 +19,9 @@ _DIGITS = {word: str(n) for n, word in enumerate(_NUMERALS.split())}
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 # A question can hold a fact, as in "I'm vegan, what can I cook?", but "Am I diabetic?" holds none.
 _ABOUT_SELF = re.compile(r"\b(?:i(?:['’]m|['’]ve| am| have)|my|our|as an?)\b|^(?:i|we)\b", re.IGNORECASE)
+_SPEAKER = re.compile(r"\b(?:i|im|ive|we|my|our|(?:the )?user)\b", re.IGNORECASE)
+_SOMEONE_ELSE = re.compile(r"\b(?:he|she|they|you)\b", re.IGNORECASE)
+_THE_USERS = re.compile(r"^(?:the )?user['’]s", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 # A wording may neither add nor lose any of these.
 _QUALIFIERS = [
@@ -54,12 +57,24 @@ def is_faithful(fact: str, evidence: str, utterance: Utterance) -> bool:
         return False
     if any(bool(qualifier.search(fact)) != bool(qualifier.search(evidence)) for qualifier in _QUALIFIERS):
         return False
-    relation = subject(evidence)[0]
-    if relation and relation != subject(re.sub(r"(?i)^(?:the )?user['’]s", "my", fact))[0]:
-        return False
     stated, said = _content(_without_dates(fact, evidence, utterance)), _content(evidence)
-    added = _missing(stated, said)
-    return len(added) < len(stated) and _missing(added, _content(_context(utterance))).keys() <= _CONNECTIVES
+    dropped = _missing(said, stated)
+    kept = [n for n, key in enumerate(said) if key not in dropped]
+    # Words may go from either end. A gap would let "I love tea and hate coffee" become "I love coffee".
+    if not kept or kept[-1] - kept[0] >= len(kept) or not _same_subject(fact, evidence, whole=not dropped):
+        return False
+    return _missing(_missing(stated, said), _content(_context(utterance))).keys() <= _CONNECTIVES
+
+
+def _same_subject(fact: str, evidence: str, *, whole: bool) -> bool:
+    fact = _THE_USERS.sub("my", fact)
+    if relation := subject(evidence)[0]:
+        return relation == subject(fact)[0]
+    if subject(fact)[0]:
+        return not _SPEAKER.search(evidence)
+    if _SPEAKER.match(fact) and not _SPEAKER.search(evidence):
+        return whole and not _SOMEONE_ELSE.search(evidence)  # "Vegan" is about the speaker, "Tor is vegan" is not
+    return True
 
 
 def is_question(text: str) -> bool:
