@@ -132,11 +132,3 @@ def postgres_url(pytestconfig):
 def chroma_url(pytestconfig):
     """Stores share the server, as each names its own collection."""
     return running(Chroma, pytestconfig).url
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def any_database(request, tmp_path):
-    """An empty store on each database in turn."""
-    if request.param == "sqlite":
-        return str(tmp_path / "memory.db")
-    return running(Postgres, request.config).new_database()
