@@ -2,14 +2,17 @@ import subprocess
 import sys
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-# Half of the generated requests are about data that exists, so that they get past "not found".
+# Half of the generated requests are about data that exists, so that they get past "not found". None deletes it.
 HOOKS = """
 import zlib
 import schemathesis
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
-    if zlib.crc32(repr((case.query, case.body, case.path_parameters)).encode()) % 2:
+    if case.method.upper() == "DELETE":
+        if isinstance(case.query, dict) and case.query.get("user_id") == "ana":
+            case.query["user_id"] = "bob"
+    elif zlib.crc32(repr((case.query, case.body, case.path_parameters)).encode()) % 2:
         for part in (case.query, case.body, case.path_parameters):
             if isinstance(part, dict):
                 part.update({{name: value for name, value in {known}.items() if isinstance(part.get(name), str)}})
@@ -38,6 +41,6 @@ def test_generated_requests_get_no_server_error_and_answers_match_the_spec(
 
     assert run.returncode == 0, run.stdout + run.stderr
     metrics = api.get("/metrics").text
-    assert 'operation="build_prompt",status="200"' in metrics
-    assert 'operation="add_fact",status="201"' in metrics
+    for operation in ("build_prompt", "edit_fact", "inspect_session"):
+        assert f'operation="{operation}",status="200"' in metrics
     assert 'status="5' not in metrics

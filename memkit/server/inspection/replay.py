@@ -82,7 +82,8 @@ def _replay(memory: MemoryManager, meter: Meter, session: SessionRow, turns: lis
     for turn in turns:
         question = meter.messages(turn.messages[:1])
         window = history.window(tail, max(0, budget - question), budget)
-        yield meter.block(window.summary) + sum(kept.tokens for kept in window.turns) + question, everything + question
+        summary = meter.text(window.summary) - meter.text("")  # it rides on another message, so it has no framing
+        yield summary + sum(kept.tokens for kept in window.turns) + question, everything + question
         everything += turn.tokens
         if latest := summaries.latest:
             tail = Tail(latest, [earlier for earlier in tail.turns if earlier.seq > latest.notes_through])
