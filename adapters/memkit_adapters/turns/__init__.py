@@ -1,0 +1,1 @@
+"""The turn logic that every adapter shares. It sees only stored-form messages."""
