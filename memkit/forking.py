@@ -7,6 +7,7 @@ waits until no thread is inside a database or model call, and objects drop such 
 import os
 import threading
 import weakref
+from importlib import import_module
 
 
 class ForkAware:
@@ -73,6 +74,10 @@ _watchers: weakref.WeakSet[ForkAware] = weakref.WeakSet()
 unforked = _Gate()
 
 if hasattr(os, "register_at_fork"):  # Windows does not fork
+    # The hook registered last runs first. These modules' hooks take locks that a thread inside the gate may need in
+    # order to leave it, so they must run after ours.
+    for _module in ("logging", "concurrent.futures.thread", "filelock"):
+        import_module(_module)
     os.register_at_fork(
         before=unforked.close, after_in_parent=unforked.reopen_in_parent, after_in_child=unforked.reopen_in_child
     )

@@ -1,11 +1,14 @@
 """A fork after first use, as under gunicorn's --preload. Each parent is itself a clean process."""
 
+import logging
 import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
+
+from filelock import FileLock
 
 from memkit import MemoryManager
 from memkit.forking import unforked
@@ -75,6 +78,25 @@ def fork_twice_from_inside():
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(embed_with_a_process, range(2)))
+
+
+def fork_while_a_model_call_needs_other_libraries(folder):
+    def model_call():
+        with unforked, ThreadPoolExecutor() as pool:
+            inside.set()
+            time.sleep(0.3)  # by now the fork is waiting
+            with FileLock(folder / "download.lock"):
+                return pool.submit(logging.getLogger, "new").result().name
+
+    inside = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        calling = pool.submit(model_call)
+        inside.wait(PATIENCE)
+        return in_process(str, 7, context=forked), calling.result()
+
+
+def test_a_waiting_fork_holds_no_lock_that_a_model_call_needs(tmp_path):
+    assert in_process(fork_while_a_model_call_needs_other_libraries, tmp_path) == ("7", "new")
 
 
 def test_two_model_calls_that_fork_do_not_wait_for_each_other():

@@ -38,6 +38,7 @@ def test_the_longest_ids_fit_in_the_widest_characters(memory):
     assert [fact.sources for fact in memory.facts(user_id=longest)] == [(longest,)]
 
 
+@sqlite_only
 def test_a_pasted_log_of_a_megabyte_is_ordinary(memory):
     log = "".join(f"2026-03-10 09:00:{n % 60:02} WARN worker-{n} retrying request {n * 7}\n" for n in range(20_000))
     memory.append(log, **HERE)

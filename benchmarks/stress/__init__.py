@@ -1,0 +1,1 @@
+"""Two loads that a store must survive, on SQLite and on PostgreSQL."""
