@@ -57,8 +57,10 @@ class MemoryManager:
     """
 
     def __init__(self, where: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        if where is not None:
+            settings["db"] = str(where)
         try:
-            self.settings = Settings(**settings | ({} if where is None else {"db": str(where)}))
+            self.settings = Settings(**settings)
         except ValidationError as error:
             raise InvalidInput.from_validation("a setting", error) from None
         self._database = database = Database(self.settings.db)

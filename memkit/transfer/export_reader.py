@@ -5,7 +5,7 @@ from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, TypeAdapter
+from pydantic import BaseModel, Field, PositiveInt, TypeAdapter
 
 from .. import limits
 from ..errors import InvalidInput
@@ -16,6 +16,12 @@ from .json_stream import Item, blaming
 from .records import Bundle, End, FactRecord, MessageRecord, ReceiptRecord, SessionRecord, TombstoneRecord, UserRecord
 
 _Owned = SessionRecord | MessageRecord | FactRecord | TombstoneRecord | ReceiptRecord
+
+
+class _Versioned(BaseModel):
+    """All that a newer header is sure to share with this version's."""
+
+    version: PositiveInt
 
 
 @cache
@@ -29,7 +35,7 @@ def read_header(item: Item) -> records.Header | None:
     if not isinstance(value, dict) or value.get("format") != records.FORMAT:
         return None
     with blaming(item.place):
-        if value.get("version") not in range(1, records.VERSION + 1):
+        if _Versioned.model_validate(value).version > records.VERSION:
             raise InvalidInput(f"this export is from a newer memkit; this one reads versions up to {records.VERSION}")
         return records.Header.model_validate(value)
 
