@@ -54,7 +54,7 @@ class Message(_Open):
 def parse_messages(given: MessageLike | Iterable[MessageLike], *, role: str = "user") -> list[ChatMessage]:
     """Validate one message or many into plain dicts that share nothing with the input. Bare text gets `role`."""
     many = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | BaseModel)
-    items = list(islice(given, limits.MAX_BATCH_MESSAGES + 1)) if many else [given]  # type: ignore[arg-type]
+    items = list(islice(given, limits.MAX_BATCH_MESSAGES + 1)) if many else [given]
     if len(items) > limits.MAX_BATCH_MESSAGES:
         raise InvalidInput(f"one call takes at most {limits.MAX_BATCH_MESSAGES:,} messages")
     messages = [_parse(item, role, f"message {n}") for n, item in enumerate(items, start=1)]

@@ -209,7 +209,8 @@ def _parse_tools(tools: Iterable[Any]) -> list[Any]:
 
 def _passages(context: Context, query: str) -> list[str]:
     found = context(query) if callable(context) else context
-    passages = list(found) if isinstance(found, Iterable) and not isinstance(found, str | Mapping) else [found or ""]
+    many = isinstance(found, Iterable) and not isinstance(found, str | Mapping)
+    passages: list[Any] = list(found) if many else [found or ""]
     if not all(isinstance(passage, str) for passage in passages):
         raise InvalidInput("context must be strings, or a function that returns them")
     return [encodable(passage) for passage in passages if passage.strip()]

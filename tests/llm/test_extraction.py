@@ -50,6 +50,7 @@ def test_a_slow_llm_holds_up_no_request(open_with):
         (proposal("I keep bees in Ghent.", source="m9"), "it cites no user message"),
         (proposal("I keep bees in Ghent.", "ok, go on"), "the message does not support it"),
         (proposal("I am a nurse.", "go on"), "the message does not support it"),
+        (proposal("ok, go on"), "it states nothing"),
         ("I keep bees in Ghent.", "it is malformed"),
     ],
 )
@@ -174,10 +175,12 @@ def test_among_many_facts_the_llm_is_shown_the_related_ones(open_memory):
     assert (len(known), known[0]["text"]) == (30, "I live in Porto.")
 
 
-def test_a_standing_instruction_is_pinned(open_memory):
-    memory = open_memory(llm=ScriptedLLM({"facts": [proposal("Always answer in metric units.", standing=True)]}))
-    learn(memory, "Always answer in metric units.")
-    assert memory.build_prompt("Who wrote Emma?", user_id="ana", session_id="later").facts
+def test_only_an_instruction_is_pinned(open_memory):
+    said = ["Always answer in metric units.", "My sister lives in Graz."]
+    memory = open_memory(llm=ScriptedLLM({"facts": [proposal(text, standing=True) for text in said]}))
+    assert learn(memory, " ".join(said)) == said
+    prompt = memory.build_prompt("What is the capital of Peru?", user_id="ana", session_id="later")
+    assert [fact.text for fact in prompt.facts] == said[:1]
 
 
 def test_failures_are_retried_until_the_fact_is_stored_once(open_with):

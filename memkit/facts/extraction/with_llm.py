@@ -1,6 +1,7 @@
 """The extractor that asks an LLM. The model proposes; code checks each proposal against the messages."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +19,13 @@ from ..encoder import Model
 from ..index import UserIndex
 from .findings import Extraction, ForgetRequest, Statement, Utterance
 from .grounding import is_faithful, is_question, quoted_sentences
+from .verdicts import judge
 
 MAX_MESSAGE_CHARS = 4_000
 _MAX_FACT_CHARS = 500
 _MAX_KNOWN = 30
+_ONLY_CHATTER = 0.8
+_MAY_INSTRUCT = 0.15
 _SAME_MEANING = 0.55
 _RELATED = 0.25  # a fact replaces none that is less like it
 
@@ -144,7 +148,8 @@ class _Batch:
             if found.utterance is proposed.utterance and (not said or said.intersection(keywords(found.text)))
         ]
         if not options and not is_question(evidence):
-            options = [self._statement(evidence, proposed.utterance, standing=proposed.standing)]
+            with suppress(_Rejected):
+                options = [self._statement(evidence, proposed.utterance, standing=proposed.standing)]
         likenesses = [self._likeness(proposed, option.encoded.vector) for option in options]
         if max(likenesses, default=0) < _SAME_MEANING:
             raise _Rejected("the message does not support it")
@@ -155,6 +160,11 @@ class _Batch:
             raise _Rejected("it is empty or too long")
         if REDACTED in redact(text):
             raise _Rejected("it holds a secret")
+        # Small models echo every message, and call each a standing instruction, which would be in every prompt.
+        odds = judge("statement", [text], self._model)[text].odds
+        if odds["chatter"] > _ONLY_CHATTER:
+            raise _Rejected("it states nothing")
+        standing = standing and odds["instruction"] > _MAY_INSTRUCT
         text = resolve_dates(text, utterance.said_at)
         return Statement(utterance, text, self._model.embedder.encode([text])[0], standing=standing)
 
