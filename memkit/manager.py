@@ -45,7 +45,8 @@ def _in_thread(
 
     @functools.wraps(method)
     async def twin(self: "MemoryManager", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return await asyncio.to_thread(getattr(self, method.__name__), *args, **kwargs)
+        bound: Callable[Arguments, Result] = getattr(self, method.__name__)  # a subclass's, if it has its own
+        return await asyncio.to_thread(bound, *args, **kwargs)
 
     return twin
 
