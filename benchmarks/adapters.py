@@ -41,10 +41,10 @@ class TimedMemory(MemoryManager):
         self.seconds_inside += time.perf_counter() - started
         return prompt
 
-    def record(self, *args: Any, **kwargs: Any) -> None:
+    def record(self, prompt: Prompt, reply: Any, *, learn: bool = True) -> None:
         """Without learning, whose background thread would be charged to the adapter."""
         started = time.perf_counter()
-        super().record(*args, **kwargs | {"learn": False})
+        super().record(prompt, reply, learn=False)
         self.seconds_inside += time.perf_counter() - started
 
 
@@ -55,7 +55,8 @@ class InPlace(ThreadPoolExecutor):
         return done
 
 
-def _offline(client_type: Any, response: object) -> Any:
+def _offline(client_type: Any, response_type: Any, **fields: Any) -> Any:
+    response = response_type.model_construct(**fields)
     offline = type("Offline", (client_type,), {"post": lambda *_, **__: response})
     return offline(api_key="unused", base_url="http://127.0.0.1")
 
@@ -66,8 +67,8 @@ def openai_chat(memory: MemoryManager, *, resend: bool = False) -> Turn:
     from memkit_adapters.openai import with_memory
 
     reply = {"role": "assistant", "content": REPLY}
-    response = openai.types.chat.ChatCompletion.model_construct(choices=[{"message": reply}])
-    client = with_memory(_offline(openai.OpenAI, response), memory, **IDS)
+    offline = _offline(openai.OpenAI, openai.types.chat.ChatCompletion, choices=[{"message": reply}])
+    client = with_memory(offline, memory, **IDS)
     history = memory.history(**IDS) if resend else []
 
     async def turn(text: str) -> None:
@@ -88,8 +89,8 @@ def openai_responses(memory: MemoryManager) -> Turn:
 
     from memkit_adapters.openai import with_memory
 
-    response = openai.types.responses.Response.model_construct(status="completed", output=[_responses_reply()])
-    client = with_memory(_offline(openai.OpenAI, response), memory, **IDS)
+    offline = _offline(openai.OpenAI, openai.types.responses.Response, status="completed", output=[_responses_reply()])
+    client = with_memory(offline, memory, **IDS)
 
     async def turn(text: str) -> None:
         client.post("/responses", body={"instructions": SYSTEM, "input": text})
@@ -102,8 +103,8 @@ def anthropic(memory: MemoryManager) -> Turn:
 
     from memkit_adapters.anthropic import with_memory
 
-    response = sdk.types.Message.model_construct(content=[{"type": "text", "text": REPLY}])
-    client = with_memory(_offline(sdk.Anthropic, response), memory, **IDS)
+    offline = _offline(sdk.Anthropic, sdk.types.Message, content=[{"type": "text", "text": REPLY}])
+    client = with_memory(offline, memory, **IDS)
 
     async def turn(text: str) -> None:
         client.post("/v1/messages", body={"system": SYSTEM, "messages": [{"role": "user", "content": text}]})
@@ -205,7 +206,8 @@ ADAPTERS: dict[str, Callable[[MemoryManager], Turn]] = {
     "openai (chat)": openai_chat,
     "openai (chat, history resent)": partial(openai_chat, resend=True),
     "openai (responses)": openai_responses,
-} | {make.__name__: make for make in (anthropic, gemini, openai_agents, langchain, pydantic_ai, llama_index)}
+    **{make.__name__: make for make in (anthropic, gemini, openai_agents, langchain, pydantic_ai, llama_index)},
+}
 
 
 async def measure(make: Callable[[MemoryManager], Turn], window: int, turns: int) -> dict[str, float]:

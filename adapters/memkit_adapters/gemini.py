@@ -30,12 +30,12 @@ class _Call:
 
     def __init__(self, conversation: Conversation, contents: Any, config: Any) -> None:
         self._given = t_contents(contents)
-        option = config.get if isinstance(config, dict) else lambda name: getattr(config, name, None)
-        system = t_contents(option("system_instruction")) if option("system_instruction") else []
+        options = config if isinstance(config, dict) else vars(config) if config else {}
+        system = t_contents(options["system_instruction"]) if options.get("system_instruction") else []
         self._turn = conversation.open(
             wire.from_wire(self._given),
             system="\n".join(part.text or "" for content in system for part in content.parts or ()),
-            tools=[_described(tool) for tool in option("tools") or ()],
+            tools=[_described(tool) for tool in options.get("tools") or ()],
         )
         self.contents = wire.to_wire(self._turn.messages)["contents"]
         self._sent = len(self.contents)

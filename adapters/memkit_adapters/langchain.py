@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, NotRequired
 
 from memkit import MemoryManager
@@ -39,9 +40,12 @@ class MemkitMiddleware(AgentMiddleware[_State, Any]):
     state_schema = _State
 
     def __init__(self, memory: MemoryManager, *, user_id: Id[Runtime[Any]], session_id: Id[Runtime[Any]]) -> None:
-        self._conversation = lambda runtime: Conversation.of_run(memory, user_id, session_id, runtime)
+        self._conversation: Callable[[Runtime[Any]], Conversation] = partial(
+            Conversation.of_run, memory, user_id, session_id
+        )
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        self._conversation(runtime).release()  # a run that failed leaves its prompt behind
         asked = (message.id for message in reversed(state["messages"]) if isinstance(message, HumanMessage))
         return {"memkit_question": next(asked, None)}
 
@@ -54,7 +58,6 @@ class MemkitMiddleware(AgentMiddleware[_State, Any]):
         conversation, question = self._conversation(runtime), state.get("memkit_question")
         asked, steps = _split(state["messages"], question)
         self._turn(conversation, question, asked).record(_stored(steps))
-        conversation.hold(question, None)
 
     async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         return self.before_agent(state, runtime)
@@ -88,7 +91,7 @@ class MemkitMiddleware(AgentMiddleware[_State, Any]):
             return Turn(conversation, held.prompt)
         turn = conversation.open(_stored(asked), system=system, tools=tools)
         if turn.stored is None:
-            conversation.hold(question, Held(turn.prompt, calling=False))
+            conversation.hold(Held(turn.prompt, question))
         return turn
 
 

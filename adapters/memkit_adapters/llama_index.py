@@ -52,7 +52,9 @@ class MemkitMemory(BaseMemory):
 
     _inbox: Inbox = PrivateAttr()
     _reserved: str = PrivateAttr()
-    _steps: list[ChatMessage] = PrivateAttr(default_factory=list)  # this turn's, with their providers' fields
+    # The turn in progress. Its steps are the framework's own objects, with their providers' fields.
+    _head: list[ChatMessage] = PrivateAttr(default_factory=list)
+    _steps: list[ChatMessage] = PrivateAttr(default_factory=list)
 
     def __init__(self, memory: MemoryManager, *, user_id: str, session_id: str, reserved: str = "") -> None:
         super().__init__()
@@ -69,9 +71,11 @@ class MemkitMemory(BaseMemory):
 
     def get(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
         inbox = self._inbox
-        turn = inbox.open(system=self._reserved)
+        begun, turn = inbox.turn, inbox.open(system=self._reserved)
+        if turn and not begun:
+            self._head, self._steps = [_native(message) for message in turn.before_steps], []
         if turn and (not input or inbox.waiting or text_of(turn.head[-1]["content"]).endswith(input)):
-            return [*map(_native, turn.before_steps), *self._steps]
+            return self._head + self._steps
         if not input:
             return self.get_all()
         # Some chat engines ask before they put the question, and add it to the prompt themselves.
@@ -89,16 +93,15 @@ class MemkitMemory(BaseMemory):
 
     def put_messages(self, messages: list[ChatMessage]) -> None:
         self._inbox.add([_stored(message) for message in messages])
-        self._steps = self._steps + messages if self._inbox.turn else []
+        if self._inbox.turn:
+            self._steps += messages
 
     def set(self, messages: list[ChatMessage]) -> None:
         """Takes a resent history: what the session lacks of it is stored, and nothing is deleted."""
         self._inbox.resend([_stored(message) for message in messages])
-        self._steps = []
 
     def reset(self) -> None:
         self._inbox.clear()
-        self._steps = []
 
 
 def _stored(message: ChatMessage) -> Json:

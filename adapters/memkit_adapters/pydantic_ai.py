@@ -8,11 +8,12 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import groupby
 from typing import Any, Self
 
+from pydantic import TypeAdapter
+
 from memkit import MemoryManager
 
 from .extras import needs_extra
 from .formats.common import (
-    LEFT_OUT,
     Json,
     assistant_message,
     calls_of,
@@ -22,6 +23,7 @@ from .formats.common import (
     inline_data,
     media_part,
     native_parts,
+    opaque,
     plain,
     text_of,
     text_part,
@@ -40,6 +42,8 @@ with needs_extra("pydantic-ai"):
         ModelMessage,
         ModelRequest,
         ModelResponse,
+        MultiModalContent,
+        StructuredContent,
         SystemPromptPart,
         TextContent,
         TextPart,
@@ -49,6 +53,9 @@ with needs_extra("pydantic-ai"):
         UserPromptPart,
     )
     from pydantic_ai.models import ModelRequestContext
+
+_PROVIDER = "pydantic-ai"
+_ATTACHMENT = TypeAdapter[Any](MultiModalContent | StructuredContent)
 
 
 @dataclass
@@ -145,7 +152,8 @@ def _stored(messages: Sequence[ModelMessage]) -> list[Json]:
 def _stored_content(content: str | Sequence[UserContent]) -> str | list[Json]:
     if isinstance(content, str):
         return content
-    return content_of([_stored_part(item) for item in content if not isinstance(item, CachePoint)])
+    parts = [_stored_part(item) for item in content if not isinstance(item, CachePoint)]
+    return content_of([part for part in parts if part.get("text", "media").strip()])
 
 
 def _stored_part(item: UserContent) -> Json:
@@ -153,7 +161,10 @@ def _stored_part(item: UserContent) -> Json:
         return text_part(item if isinstance(item, str) else item.content)
     if isinstance(item, BinaryContent):
         return media_part(item.media_type, plain(item.data))
-    return image_part(item.url) if isinstance(item, ImageUrl) else text_part(LEFT_OUT)
+    if isinstance(item, ImageUrl):
+        return image_part(item.url)
+    kind = "data" if isinstance(item, StructuredContent) else "file"
+    return opaque(kind, _PROVIDER, _ATTACHMENT.dump_python(item, mode="json"))
 
 
 def _native(window: list[Json]) -> list[ModelMessage]:
@@ -175,7 +186,10 @@ def _request_part(message: Json, names: dict[str, str]) -> UserPromptPart | Tool
     content = message["content"]
     if message["role"] == "tool":
         return ToolReturnPart(names[message["tool_call_id"]], text_of(content), message["tool_call_id"])
-    return UserPromptPart(content if isinstance(content, str) else native_parts(message, "pydantic-ai", str, _media))
+    if isinstance(content, str):
+        return UserPromptPart(content)
+    items = native_parts(message, _PROVIDER, str, _media)
+    return UserPromptPart([_ATTACHMENT.validate_python(item) if isinstance(item, dict) else item for item in items])
 
 
 def _media(part: Json) -> UserContent | None:

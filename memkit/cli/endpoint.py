@@ -58,7 +58,7 @@ def _pieces(lines: Iterator[str]) -> Iterator[str]:
 
 def _as_text(message: ChatMessage) -> ChatMessage:
     """The session may have begun with another provider, whose own fields and media must stay behind."""
-    sent = {field: message[field] for field in ("role", "name", "tool_call_id") if field in message}
+    sent: ChatMessage = {field: message[field] for field in ("role", "name", "tool_call_id") if field in message}
     if calls := message.get("tool_calls"):
         sent["tool_calls"] = [{f: call[f] for f in ("id", "type", "function", "custom") if f in call} for call in calls]
     return sent | {"content": text_of(message) or (None if calls else "[no text]")}

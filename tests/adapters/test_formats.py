@@ -1,8 +1,11 @@
 import base64
 import json
+import re
+from pathlib import Path
 
 import pytest
 
+import memkit
 from memkit_adapters.formats import anthropic, chat, gemini, responses
 from memkit_adapters.formats.common import LEFT_OUT
 
@@ -142,3 +145,11 @@ def test_gemini_responses_pair_with_their_calls_by_id_in_any_order():
     question, calls, results, _ = TURNS[gemini]
     _, made, first, second = gemini.from_wire([question, calls, results | {"parts": results["parts"][::-1]}])
     assert [call["id"] for call in made["tool_calls"]] == [second["tool_call_id"], first["tool_call_id"]]
+
+
+def test_adapters_use_only_memkits_public_names():
+    sources = [path.read_text(encoding="utf-8") for path in Path(chat.__file__).parents[1].rglob("*.py")]
+    imports = [line for source in sources for line in source.splitlines() if re.match(r"\s*\w+ memkit\b", line)]
+    assert imports
+    assert all(line.startswith("from memkit import ") for line in imports)
+    assert {name for line in imports for name in line.split(" import ")[1].split(", ")} <= set(memkit.__all__)

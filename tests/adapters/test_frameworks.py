@@ -123,6 +123,39 @@ def test_one_pydantic_agent_serves_users_at_once_and_keeps_its_system_prompt(mem
     assert [len(request.questions) for request in providers.requests] == [1, 1, 2, 2]
 
 
+def test_a_pydantic_run_resumes_after_approval(memory, providers, pinned, stored):
+    agent = pydantic_ai.Agent(
+        "anthropic:m",
+        tools=[pydantic_ai.Tool(App(memory).tool, requires_approval=True)],
+        output_type=[str, pydantic_ai.DeferredToolRequests],
+        capabilities=[MemkitCapability(memory, **IDS)],
+    )
+    guide = pydantic_ai.DocumentUrl(f"{providers.url}/guide.pdf")
+
+    async def run():
+        async with agent:
+            await agent.run(["", "Read this", guide])
+            result = await agent.run(WEATHER)
+            while not isinstance(result.output, str):
+                approvals = pydantic_ai.DeferredToolResults(approvals={result.output.approvals[0].tool_call_id: True})
+                result = await agent.run(message_history=result.all_messages(), deferred_tool_results=approvals)
+
+    asyncio.run(run())
+    assert all(
+        r.text.count("train") == r.text.count("guide.pdf") == r.text.count("Read") == 1 for r in providers.requests
+    )
+    assert [role for role, _ in stored()] == ["user", "assistant", *LOOP]
+
+
+def test_a_failed_langchain_run_leaves_nothing_for_the_next_with_the_same_message_id(memory, providers, stored):
+    agent = create_agent(ChatOpenAI(model="m"), middleware=[MemkitMiddleware(memory, **IDS)])
+    providers.fail_after = 0
+    with pytest.raises(Exception, match="set to fail"):
+        agent.invoke({"messages": [{"role": "user", "content": "First", "id": "1"}]})
+    agent.invoke({"messages": [{"role": "user", "content": "Second", "id": "1"}]})
+    assert stored() == [("user", "Second"), ("assistant", "Reply 1")]
+
+
 class OnePassage(BaseRetriever):
     def _retrieve(self, query_bundle):
         return [NodeWithScore(node=TextNode(text="The office opens at nine."))]

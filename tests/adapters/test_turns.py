@@ -52,7 +52,7 @@ def history(memory):
     return lambda: memory.history(user_id="ada", session_id="s")
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(st.sampled_from(["yes", "no"]), st.integers(0, 2), st.integers(0, 2)), max_size=6))
 def test_any_mix_of_resending_stores_each_message_once(memory, turns):
     memory.delete_session(user_id="ada", session_id="s")

@@ -1,7 +1,7 @@
 """A session as adapters use it: open a turn from whatever the caller sent, call the model, record the turn."""
 
 import uuid
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, Self, TypeVar
@@ -39,13 +39,16 @@ class Conversation:
         *earlier, current = _turns(messages) or [[]]
         if not current:
             raise InvalidInput("the request holds no user message or tool result")
-        stored, question_id = self._last_turns(alignment.depth(earlier))
+        # A question alone is a new turn unless it retries a failed loop, so the usual call reads nothing here.
+        loop = held.get(self.memory, self._key)
+        is_new = not earlier and not alignment.steps_of(current) and not (loop and loop.calling)
+        stored, question_id = ([], None) if is_new else self._last_turns(alignment.depth(earlier))
         frozen = self.held(question_id)
 
         if alignment.continues(earlier, current, stored, failed=bool(frozen and frozen.calling)):
             steps = alignment.whole_steps(current, stored[-1])
             prompt = frozen.prompt if frozen else self.memory.build_prompt(None, **self.ids, system=system, tools=tools)
-            self.hold(question_id, Held(prompt, calling=True))
+            self.hold(Held(prompt, question_id, calling=True))
             turn = Turn(self, prompt, steps, question_id, alignment.steps_of(stored[-1]))
         elif alignment.has_question(current):
             self._store(alignment.unstored(earlier, stored))
@@ -63,11 +66,20 @@ class Conversation:
         if turns := _turns(messages):
             self._store(alignment.unstored(turns, self._last_turns(alignment.depth(turns))[0]))
 
-    def held(self, key: Hashable) -> Held | None:
-        return held.get(self.memory, (self.user_id, self.session_id, key))
+    def held(self, question_id: object) -> Held | None:
+        loop = held.get(self.memory, self._key)
+        return loop if loop and loop.question_id == question_id else None
 
-    def hold(self, key: Hashable, value: Held | None) -> None:
-        held.put(self.memory, (self.user_id, self.session_id, key), value)
+    def hold(self, loop: Held) -> None:
+        """A session holds one prompt."""
+        held.put(self.memory, self._key, loop)
+
+    def release(self) -> None:
+        held.put(self.memory, self._key, None)
+
+    @property
+    def _key(self) -> tuple[str, str]:
+        return self.user_id, self.session_id
 
     def _store(self, turns: list[Messages]) -> None:
         """Old turns teach nothing, as they could bring back a forgotten fact. Unanswered ones count as new."""
@@ -134,7 +146,10 @@ class Turn:
                     memory.undo(**ids)
             memory.record(prompt.model_copy(update={"question": None, "turn_id": uuid.uuid4().hex}), steps[kept:])
         self.steps = self.stored = steps
-        self.conversation.hold(self.question_id, Held(prompt, calling=False) if alignment.awaits_model(steps) else None)
+        if alignment.awaits_model(steps):
+            self.conversation.hold(Held(prompt, self.question_id))
+        else:
+            self.conversation.release()
 
 
 def _turns(messages: Messages) -> list[Messages]:

@@ -18,7 +18,8 @@ _SECONDS = 3_600
 
 class Held(NamedTuple):
     prompt: Prompt
-    calling: bool
+    question_id: object
+    calling: bool = False
     """A model call was begun and has not been recorded."""
 
 

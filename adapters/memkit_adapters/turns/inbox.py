@@ -24,7 +24,7 @@ class Inbox:
         shown, self._shown = self._shown, []
         if not messages or (shown and _last_question(messages) == _last_question(shown)):
             return
-        if self.turn and all(message["role"] != "user" for message in messages):
+        if self.turn and all(message["role"] in ("assistant", "tool") for message in messages):
             self.turn.record(messages)
             self.waiting = []
             return
@@ -62,7 +62,7 @@ class Inbox:
             self.turn = self.conversation.open(self._resent + self.waiting, system=system, tools=tools)
             self._question = _last_question(self.waiting)
         elif self.turn and self.turn.stored and self.conversation.held(self.turn.question_id):
-            self.conversation.hold(self.turn.question_id, Held(self.turn.prompt, calling=True))
+            self.conversation.hold(Held(self.turn.prompt, self.turn.question_id, calling=True))
         return self.turn
 
     def history(self, last: int | None = None) -> Messages:

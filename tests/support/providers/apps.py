@@ -6,6 +6,7 @@ An app's `ask` runs a whole turn and returns the answer. With `resend`, it keeps
 import asyncio
 import inspect
 import json
+import ssl
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -162,7 +163,9 @@ class Gemini(App):
 
         from memkit_adapters.gemini import with_memory
 
-        with genai.Client() as original:
+        trust = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}  # loading the usual certificates is slow
+        options = {"client_args": trust, "async_client_args": trust | {"ssl": trust["verify"]}}
+        with genai.Client(http_options=options) as original:
             client = with_memory(original, self.memory, **self.ids)
             client = client.aio if self.asynchronous else client
             config = {"system_instruction": SYSTEM, "tools": [self.tool]}
