@@ -35,6 +35,10 @@ class StorageError(MemkitError):
     """The database or the vector store failed."""
 
 
+class DamagedMessage(StorageError):
+    """One stored message cannot be read. The rest of the store may be sound."""
+
+
 class VectorStoreError(StorageError):
     """Chroma failed. It holds only copies, so nothing was lost."""
 

@@ -16,11 +16,11 @@ from memkit import MemoryManager
 
 from . import people
 
-_CALL_MESSAGES = 10
+_CALL_MESSAGES = 20
 _MESSAGES_PER_USER = 200
-_PROMPT_EVERY = 10
+_PROMPT_EVERY = 5
 _BRIEF_TTL = timedelta(seconds=1)
-_SWEEP_EVERY = timedelta(seconds=3)
+_SWEEP_EVERY = timedelta(seconds=5)
 _CHATTER = ["Thanks!", "Go on.", "What time is it?", "Can you explain that again?", "Okay."]
 
 Counts = MutableSequence[int]
@@ -51,7 +51,7 @@ class Plan:
         user = people.name(generator.randrange(max(2, self.messages // _MESSAGES_PER_USER)))
         texts = generator.choices(_CHATTER, k=_CALL_MESSAGES)
         texts[1::2] = ["Certainly."] * (_CALL_MESSAGES // 2)
-        if states_fact := generator.random() < 0.5:
+        if states_fact := generator.random() < 0.8:
             texts[0] = people.statement(user, generator.randrange(100))
         messages = [
             {"role": "assistant" if n % 2 else "user", "content": text, "id": f"{writer}.{number}.{n}"}

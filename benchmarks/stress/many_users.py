@@ -3,6 +3,7 @@
 import resource
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import psutil
@@ -13,6 +14,7 @@ from . import people
 
 MAX_OPEN_FILES = 1_024
 MAX_MEGABYTES = 600
+_THREADS = 3
 
 
 def run(db: str, users: int) -> dict[str, Any]:
@@ -20,17 +22,19 @@ def run(db: str, users: int) -> dict[str, Any]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (MAX_OPEN_FILES, MAX_OPEN_FILES))
     names = [people.name(number) for number in range(users)]
     process, started = psutil.Process(), time.monotonic()
-    open_files = recalled = crossed = 0
-    with MemoryManager(db) as memory:
-        for user in names:
-            memory.append(people.statement(user, 0), user_id=user, session_id="first")
-            open_files = max(open_files, process.num_fds())
-        memory.flush()
-        for user in names:
-            facts = memory.build_prompt("What is my dog called?", user_id=user, session_id="second").facts
-            recalled += any(user in fact.text for fact in facts)
-            crossed += people.foreign(facts, user)
-            open_files = max(open_files, process.num_fds())
+
+    def teach(user: str) -> int:
+        memory.append(people.statement(user, 0), user_id=user, session_id="first")
+        return int(process.num_fds())
+
+    def ask(user: str) -> tuple[bool, int, int]:
+        facts = memory.build_prompt("What is my dog called?", user_id=user, session_id="second").facts
+        return any(user in fact.text for fact in facts), people.foreign(facts, user), process.num_fds()
+
+    with MemoryManager(db) as memory, ThreadPoolExecutor(_THREADS) as pool:
+        open_files = max(pool.map(teach, names))
+        own, foreign, files = zip(*pool.map(ask, names), strict=True)
+    recalled, crossed, open_files = sum(own), sum(foreign), max(open_files, *files)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return {
         "Users": users,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ..errors import EmbedderError, EmbedderMismatch, ExtractionError, LLMError, StorageError, describe
+from ..errors import DamagedMessage, EmbedderError, EmbedderMismatch, ExtractionError, LLMError, StorageError, describe
 from ..forking import unforked
 from ..llm import LanguageModel
 from ..models.heads import PROBE
@@ -64,9 +64,9 @@ class BatchLearner:
         """
         try:
             self._commit(batch, self._extract(batch, model), model, claim)
-        except (Withdrawn, StorageError, EmbedderMismatch):
-            raise
         except Exception as error:
+            if isinstance(error, Withdrawn | StorageError | EmbedderMismatch) and not isinstance(error, DamagedMessage):
+                raise
             way, jobs = batch
             if len(jobs) > 1 and not _is_outage(error, model):
                 first = self.learn(Batch(way, jobs[: len(jobs) // 2]), model)

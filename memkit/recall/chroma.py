@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
 import numpy as np
 from filelock import FileLock, Timeout
 
@@ -21,10 +22,11 @@ from ..forking import ForkAware, unforked
 from ..models.embedders import Floats
 from ..storage import facts, info, users
 from ..storage.database import Database
-from .vector_stores import EMBEDDED_CHROMA, VectorStore
+from .vector_stores import EMBEDDED_CHROMA, ExactScan, VectorStore
 
 _NEAREST = 200
 _SYNC_ROUNDS = 3
+_TIMEOUT_SECONDS = 30
 # The URL is recorded in the store and shown in its status, so it must hold no secret.
 _SERVER_URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?/?")
 _ONE_PROCESS = (
@@ -67,8 +69,10 @@ class ChromaStore(VectorStore, ForkAware):
     def cosines(self, index: UserIndex, query: Floats) -> Floats:
         positions = self._checked.get(index) or self._check(index)
         reached = self._nearest(index, query, positions)
-        if len(reached) < min(len(positions), _NEAREST):  # Chroma lost some, or a slower process took them out
-            reached = self._nearest(index, query, self._check(index))
+        if len(reached) < min(len(positions), _NEAREST):
+            # Chroma lost some, or cannot reach them: its graph falls apart where many users have the same vector.
+            self._check(index)
+            return ExactScan().cosines(index, query)
         cosines = np.full(len(index.rows), min(reached.values(), default=0), np.float32)
         cosines[list(reached)] = list(reached.values())
         return cosines
@@ -106,10 +110,12 @@ class ChromaStore(VectorStore, ForkAware):
         if self._owner != os.getpid():
             raise StorageError(f"{self._folder} was opened before this process forked. {_ONE_PROCESS}")
         try:
-            with unforked, self._mutex:
-                if generation not in self._collections:
-                    self._collections = {generation: self._open(generation)}
-                yield self._collections[generation]
+            with unforked:
+                with self._mutex:
+                    if (collection := self._collections.get(generation)) is None:
+                        collection = self._open(generation)
+                        self._collections = {generation: collection}
+                yield collection
         except MemkitError:
             raise
         except Exception as error:
@@ -126,7 +132,10 @@ class ChromaStore(VectorStore, ForkAware):
                 url = urlsplit(self._where)
                 secure = url.scheme == "https"
                 port = url.port or (443 if secure else 80)
+                # Chroma's client waits for ever, in its constructor too, and has no setting to change that.
+                httpx.get(f"{url.scheme}://{url.netloc}/api/v2/heartbeat", timeout=_TIMEOUT_SECONDS)
                 self._client = self._chromadb.HttpClient(url.hostname, port, secure, settings=settings)
+                self._client._server._session.timeout = _TIMEOUT_SECONDS
         # A collection's dimension is fixed, so each embedder gets its own, and earlier ones go.
         prefix = f"memkit-{self._store_id}-"
         for old in self._client.list_collections():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, bindparam, exists, func, or_, select, tuple_
 
-from ..errors import StorageError
+from ..errors import DamagedMessage
 from ..messages import SYSTEM_ROLES, ChatMessage
 from . import scrubbing, users
 from .schema import messages, pending, sessions
@@ -75,7 +75,7 @@ def _read(connection: Connection, query: Any, values: dict[str, Any]) -> list[Me
     try:
         return [MessageRow(seq, message_id, said_at, json.loads(body)) for seq, message_id, said_at, body in rows]
     except json.JSONDecodeError:  # SQLite checks the structure of its pages, not their content
-        raise StorageError("the store is damaged: a message in it is no longer valid JSON") from None
+        raise DamagedMessage("the store is damaged: a message in it is no longer valid JSON") from None
 
 
 def find(connection: Connection, user_key: str, session_id: str) -> SessionRow | None:

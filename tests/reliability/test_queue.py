@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memkit import EmbedderError, ExtractionError
-from tests.support.stores import Pause, Tripwire, break_down, contents, embed, eventually, sqlite_only, texts
+from tests.support.stores import Pause, Tripwire, break_down, contents, embed, eventually, sql, sqlite_only, texts
 
 HERE = {"user_id": "sade", "session_id": "s"}
 FACTS = ["I play the oboe.", "I am allergic to peanuts.", "My sister lives in Porto."]
@@ -52,6 +52,16 @@ def test_one_message_that_breaks_extraction_blocks_no_other(open_idle, caplog):
     embedder.word = None
     memory.flush()
     assert texts(memory.facts(user_id="sade")) == FACTS
+
+
+def test_a_damaged_message_blocks_no_other_user(db, open_idle):
+    memory = open_idle()
+    for user, fact in zip("abc", FACTS, strict=True):
+        memory.append(fact, user_id=user, session_id="s")
+    sql(db, "UPDATE memkit_messages SET body = '{' WHERE body NOT LIKE '%peanuts%'")
+    with pytest.raises(ExtractionError, match="2 because the store is damaged"):
+        memory.flush()
+    assert memory.status().facts == 1
 
 
 @sqlite_only

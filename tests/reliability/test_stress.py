@@ -13,7 +13,7 @@ def test_random_kills_lose_double_and_leak_nothing(db):
 
 @sqlite_only
 def test_the_audit_finds_each_kind_of_damage(db, open_memory):
-    plan = crashes.Plan(writers=1, sweepers=0, messages=200, kills=0, seed=0)
+    plan = crashes.Plan(writers=1, sweepers=0, messages=400, kills=0, seed=0)
     memory = open_memory(session_ttl=None)
     for _, call in plan.calls():
         memory.append(call.messages, user_id=call.user, session_id=call.session)

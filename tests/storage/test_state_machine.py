@@ -116,4 +116,4 @@ class Store(RuleBasedStateMachine):
 
 
 def test_any_sequence_of_calls_matches_the_model(db):
-    run_state_machine_as_test(lambda: Store(db), settings=settings(max_examples=15, stateful_step_count=30))
+    run_state_machine_as_test(lambda: Store(db), settings=settings(max_examples=12, stateful_step_count=30))

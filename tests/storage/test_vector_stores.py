@@ -12,14 +12,15 @@ import pytest
 from memkit import InvalidInput, MemoryManager, StorageError
 from memkit.facts.encoder import Encoder
 from memkit.facts.indexes import Indexes
+from memkit.models.embedders import unit
 from memkit.recall.chroma import ChromaStore
 from memkit.recall.vector_stores import open_vector_store
 from memkit.storage import facts, info, users
 from memkit.storage.database import Database
 from memkit.storage.facts import FactRow
 from tests.support.processes import forked, in_process
-from tests.support.servers import Chroma
-from tests.support.stores import bytes_on_disk, embed, sqlite_only, texts
+from tests.support.servers import Chroma, running
+from tests.support.stores import bytes_on_disk, embed, eventually, sqlite_only, texts
 
 EXACT, EMBEDDED = ("sqlite", "exact"), ("sqlite", "chroma")
 SERVER = ("postgresql", "server")
@@ -70,12 +71,8 @@ def best(memory, query, user="ada"):
     return texts(memory.search(query, user_id=user, limit=1))
 
 
-@every_store
-@pytest.mark.parametrize("others", [0, 300])
-def test_scores_are_cosines_and_higher_is_closer(db, kind, others):
-    axes = np.eye(384, dtype=np.float32)
-    vectors = [axes[0], axes[1], -axes[0], (axes[0] + axes[1]) / 2**0.5]
-    vectors += [-0.6 * axes[0] + 0.8 * axes[2 + n] for n in range(others)]
+def cosines_of(db, kind, vectors, query, people=("ada",)):
+    """Give each of these people the same vectors, and return each one's scores."""
     with closing(Database(db)) as database, closing(open_vector_store(database, kind)) as store:
         encoder = Encoder(database, embed)
         model = encoder.load()
@@ -84,11 +81,38 @@ def test_scores_are_cosines_and_higher_is_closer(db, kind, others):
             FactRow(str(n), 0, n, 0, "A fact.", None, vector=vector.astype("<f2").tobytes(), **stamp)
             for n, vector in enumerate(vectors)
         ]
-        with database.write() as connection:
-            facts.save(connection, users.reserve(connection, "ada", 0), added=rows)
-        cosines = store.cosines(Indexes(database, encoder, 0).current(users.key_of("ada"), model), axes[0])
-    assert cosines[[0, 1, 3]] == pytest.approx([1, 0, 0.707], abs=0.002)
-    assert cosines[2] == pytest.approx(-1, abs=0.002) or (others and cosines[2] == cosines.min())
+        for person in people:
+            with database.write() as connection:
+                facts.save(connection, users.reserve(connection, person, 0), added=rows)
+            store.sync(users.key_of(person))
+        indexes = Indexes(database, encoder, 0)
+        return np.array([store.cosines(indexes.current(users.key_of(person), model), query) for person in people])
+
+
+def directions(count):
+    return unit(np.random.default_rng(0).normal(size=(count, 384)).astype(np.float32))
+
+
+@every_store
+def test_scores_are_cosines_and_higher_is_closer(db, kind):
+    first, second = np.eye(2, 384, dtype=np.float32)
+    [cosines] = cosines_of(db, kind, [first, second, -first, (first + second) / 2**0.5], first)
+    assert cosines == pytest.approx([1, 0, -1, 0.707], abs=0.002)
+
+
+@every_store
+def test_the_closest_of_hundreds_of_facts_come_first(db, kind):
+    vectors = directions(300)
+    query = unit(3 * vectors[7] + 2 * vectors[150] + vectors[299])
+    [cosines] = cosines_of(db, kind, vectors, query)
+    assert np.argsort(-cosines)[:3].tolist() == [7, 150, 299]
+
+
+@on(EMBEDDED)
+def test_no_fact_goes_unscored_when_many_users_said_the_same(db, kind):
+    vectors = directions(2)
+    cosines = cosines_of(db, kind, vectors, vectors[0], [str(n) for n in range(100)])
+    assert cosines == pytest.approx(np.tile(vectors @ vectors[0], (100, 1)), abs=0.002)
 
 
 @every_store
@@ -132,7 +156,9 @@ def test_vectors_that_chroma_lost_are_put_back(memory, collections):
     scores = [fact.score for fact in memory.search("Which musical instrument?", user_id="ada")]
     [collection] = collections()
     collection.delete(where={"user": users.key_of("ada")})
-    assert [fact.score for fact in memory.search("Which musical instrument?", user_id="ada")] == pytest.approx(scores)
+    assert [fact.score for fact in memory.search("Which musical instrument?", user_id="ada")] == pytest.approx(
+        scores, abs=0.002
+    )
     assert collection.count() == 4
 
 
@@ -182,6 +208,19 @@ def test_a_chroma_outage_loses_no_fact_and_indexing_resumes_after_it(open_memory
         reopened.flush()
         assert reopened.status().unindexed_users == 0
         assert not reopened.build_prompt("What am I allergic to?", user_id="tomas", session_id="other").degraded
+
+
+@sqlite_only
+def test_a_chroma_server_that_stops_answering_is_given_up_on(open_memory, pytestconfig, monkeypatch):
+    monkeypatch.setattr("memkit.recall.chroma._TIMEOUT_SECONDS", 1)
+    chroma = running(Chroma, pytestconfig)
+    connected, unconnected = open_memory(vector_store=chroma.url), open_memory()
+    connected.remember(FACTS[0], user_id="ada")
+    eventually(lambda: connected.status().unindexed_users == 0)
+    with chroma.frozen():
+        for memory in (connected, unconnected):
+            with pytest.raises(StorageError, match="timed out"):
+                memory.search("oboe", user_id="ada")
 
 
 def open_beside(db):

@@ -5,12 +5,13 @@ Import the fixture that you need: `from tests.support.servers import postgres_ur
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sysconfig
 import tempfile
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
@@ -103,6 +104,15 @@ class Chroma:
     def stop(self):
         self._process.kill()
         self._process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """It still accepts connections, but never answers."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     @retry(stop=stop_after_delay(90), wait=wait_fixed(0.1), reraise=True)
     def _wait_until_it_answers(self):
