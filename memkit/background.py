@@ -68,6 +68,8 @@ class Worker(ForkAware):
             except Exception as error:
                 logger.warning("background work failed, and will be tried again: %s", describe(error))
                 more = True
+            if self._stopped.is_set():  # the wake that came with it may have been cleared above
+                return
             if not self._woken.wait(_RETRY_SECONDS) and not more:
                 with self._lock:
                     if not self._woken.is_set():

@@ -117,7 +117,8 @@ def run(db: str, plan: Plan) -> dict[str, Any]:
 
 def audit(db: str, plan: Plan) -> dict[str, int]:
     """Compare the store with everything that the plan wrote."""
-    transcripts, stated = defaultdict(list), defaultdict(set)
+    transcripts = defaultdict[tuple[str, str], list[dict[str, str]]](list)
+    stated = defaultdict[str, set[str]](set)
     for writer, call in plan.calls():
         stated[call.user] |= {call.messages[0]["id"]} if call.states_fact else set()
         if not _is_brief(writer):

@@ -111,8 +111,8 @@ def test_the_closest_of_hundreds_of_facts_come_first(db, kind):
 @on(EMBEDDED)
 def test_no_fact_goes_unscored_when_many_users_said_the_same(db, kind):
     vectors = directions(2)
-    cosines = cosines_of(db, kind, vectors, vectors[0], [str(n) for n in range(100)])
-    assert cosines == pytest.approx(np.tile(vectors @ vectors[0], (100, 1)), abs=0.002)
+    cosines = cosines_of(db, kind, vectors, vectors[0], [str(n) for n in range(250)])
+    assert cosines == pytest.approx(np.tile(vectors @ vectors[0], (250, 1)), abs=0.002)
 
 
 @every_store
