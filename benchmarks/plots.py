@@ -38,10 +38,11 @@ def recall_by_budget(folder: Path) -> Figure:
             points = [figures["recall" if n == run["budget"] else f"recall_in_{n}"] for n in budgets]
             mean, low, high = ([point[part] for point in points] for part in ("mean", "low", "high"))
             colour, marker = _SYSTEM_STYLES[system]
-            axes.plot(budgets, mean, color=colour, marker=marker, label=system_name(system))
+            # Markers are hollow, so that systems that tie both show.
+            axes.plot(budgets, mean, color=colour, marker=marker, fillstyle="none", label=system_name(system))
             axes.fill_between(budgets, low, high, color=colour, alpha=0.12, linewidth=0)
         _logarithmic(axes, budgets)
-        axes.set(title=f"{suite}, {_users(run)} users", xlabel="Budget (tokens)", ylim=(0, 1.02))
+        axes.set(title=f"{suite}, {_users(run)} users", xlabel="Budget (tokens)", ylim=(0, 1.04))
         axes.legend(loc="lower right", frameon=False)
     panels[0].set_ylabel("Evidence that reached the prompt")
     return figure

@@ -63,8 +63,10 @@ def targets_table(results: Sequence[Mapping[str, Any]]) -> str:
 
 
 def markdown(results: Mapping[str, Any]) -> str:
-    machines = dict.fromkeys(_machine(result["run"]) for result in results.values())
-    parts = list(machines)
+    runs = [result["run"] for result in results.values()]
+    software = {f"{name} {version}" for run in runs for name, version in run["software"].items()}
+    parts = list(dict.fromkeys(f"Measured on {run['date']}: {run['hardware']}." for run in runs))
+    parts.append(f"Software: {', '.join(sorted(software))}.")
     if targets := targets_table(list(results.values())):
         parts += ["### Speed targets", targets]
     for result in results.values():
@@ -81,11 +83,6 @@ def markdown(results: Mapping[str, Any]) -> str:
 def main(results: Results = RESULTS) -> None:
     """Print the tables of docs/benchmarks.md."""
     print(markdown(load(results)))
-
-
-def _machine(run: Mapping[str, Any]) -> str:
-    software = ", ".join(f"{name} {version}" for name, version in sorted(run["software"].items()))
-    return f"Measured on {run['date']}: {run['hardware']}; {software}."
 
 
 def _cell(value: Any) -> str:

@@ -42,11 +42,12 @@ def in_own_process(work: Callable[..., Result], *arguments: Any) -> Result:
 def save(folder: Path, name: str, results: dict[str, Any]) -> None:
     script = getattr(sys.modules["__main__"].__spec__, "name", "").removesuffix(".__main__")
     installed = {package.name: package.version for package in distributions() if package.name in _PACKAGES}
+    memory = psutil.virtual_memory().total / 2**30
     run = {
         "command": shlex.join(["python", "-m", script, *_without_paths(sys.argv[1:])]),
         "date": f"{datetime.now(UTC):%Y-%m-%d}",
-        "hardware": f"{_processor()}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB",
-        "software": {"python": platform.python_version(), "system": platform.system()} | installed,
+        "hardware": f"{_processor()}, {os.cpu_count()} cores, {memory:.0f} GiB, {platform.system()}",
+        "software": {"python": platform.python_version()} | installed,
         "variables": sorted(variable for variable in os.environ if variable.startswith("MEMKIT_")),
     }
     folder.mkdir(parents=True, exist_ok=True)

@@ -54,7 +54,7 @@ def longmemeval(data: Path) -> Iterator[Case]:
             strict=True,
         )
         sessions: list[Session] = []
-        stated, labelled = {}, set()
+        stated, labelled = dict[str, str](), set[int]()
         for s, (at, session_id, turns) in enumerate(sorted(haystack, key=lambda session: session[0])):
             numbered = {f"m{s}-{t}": turn for t, turn in enumerate(turns) if turn["content"].strip()}
             stated |= {id_: t["content"] for id_, t in numbered.items() if t.get("has_answer") and t["role"] == "user"}

@@ -49,6 +49,8 @@ def main(
     check_names(chosen, Plan.peers)
     check_names(names or (), MEASUREMENTS)
     plan = Plan(chosen, data, **QUICK if quick else {})
+    # Or each new process would compile whatever was installed without bytecode, and start-up would time that.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     done = []
     for name in names or MEASUREMENTS:
         measured, seconds = timed(MEASUREMENTS[name], plan)

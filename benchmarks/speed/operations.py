@@ -50,7 +50,7 @@ def cli(plan: Plan) -> Measured:
         "facts search": ["facts", "search", questions(1)[0], "--user", USER],
         "prompt": ["prompt", questions(1)[0], "--user", USER],
     }
-    rows = [{"Command": f"`memkit {name}`"} for name in ("--help", *commands)]
+    rows: list[dict[str, Any]] = [{"Command": f"`memkit {name}`"} for name in ("--help", *commands)]
     for size in (plan.facts[0], plan.facts[-1]):
         with new_store(size) as path:
             runs = [["--help"], *([*arguments, "--db", str(path)] for arguments in commands.values())]

@@ -15,7 +15,7 @@ class Memkit(System):
 
     def __init__(self, folder: Path, **settings: Any) -> None:
         self._now = datetime.now(UTC)
-        self._settings = settings | {
+        self._settings: dict[str, Any] = settings | {
             "db": str(folder / "memory.db"),
             "session_ttl": timedelta(seconds=30),
             "clock": lambda: self._now,
