@@ -49,7 +49,7 @@ def main(
     check_names(chosen, Plan.peers)
     check_names(names or (), MEASUREMENTS)
     plan = Plan(chosen, data, **QUICK if quick else {})
-    # Or each new process would compile whatever was installed without bytecode, and start-up would time that.
+    # So that only the first launch compiles what was installed without bytecode. The median then leaves it out.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     done = []
     for name in names or MEASUREMENTS:
