@@ -227,7 +227,7 @@ class MemoryManager:
         with self._database.write() as connection:
             erased = users.erase(connection, user_id)
             receipts.erase(connection, key_of(user_id))
-        scrubbing.scrub(self._database, thoroughly=True)
+        scrubbing.scrub(self._database)
         self._memory.evict(key_of(user_id))
         return erased
 
@@ -336,4 +336,8 @@ class MemoryManager:
 
 
 def _timestamp(moment: datetime | None) -> float | None:
-    return None if moment is None else aware(moment, "expires_at").timestamp()
+    if moment is None:
+        return None
+    if not 1970 <= aware(moment, "expires_at").year < 9999:
+        raise InvalidInput("expires_at must be in the years 1970 to 9998")
+    return moment.timestamp()

@@ -153,6 +153,12 @@ class Upkeep(ForkAware):
             return
         with self._database.read() as connection:
             waiting = sessions.awaiting_prose(connection, self._settings.now().timestamp())
+        failure = None
         for session in waiting:
-            if not stopped():
-                self._summaries.write_prose(self._llm, session.user_key, session.session)
+            try:
+                if not stopped():
+                    self._summaries.write_prose(self._llm, session.user_key, session.session)
+            except LLMError as error:  # it may be this session's alone
+                failure = error
+        if failure:
+            raise failure

@@ -16,7 +16,8 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from memkit.facts.revision import RELATIONS, Claim, Pair, pair_inputs, pair_wording
+from memkit.facts.claims import Claim
+from memkit.facts.revision import RELATIONS, Pair, pair_inputs, pair_wording
 from memkit.models.embedders import DEFAULT, MULTILINGUAL, Embedder, load_embedder
 from memkit.models.heads import TASKS, Heads, fit_heads, network_arrays
 from memkit.models.lexicon import WEIGHTS, Lexicon, wording
@@ -108,6 +109,15 @@ def fit_lexicon(
     return vectorizer.feature_names_, weights.astype(np.float16), unseen.astype(np.float32)
 
 
+def thinned(training: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """A quarter of the English examples and all of the others, so that those carry weight."""
+    foreign = {group(row[-1]) for row in read("*_languages.tsv")}
+    return training | {
+        task: [row for n, row in enumerate(training[task]) if n % 4 == 0 or group(row[0]) in foreign]
+        for task in ("statement", "request", "topic", "slot")
+    }
+
+
 def to_pairs(rows: Sequence[tuple[str, str, str]], embedder: Embedder, heads: Heads) -> list[Pair]:
     old, new = (np.array([e.vector for e in embedder.encode([row[side] for row in rows])]) for side in (1, 2))
     measures = zip(np.vecdot(old, new), heads.judge("slot", old)[:, 1:], heads.judge("slot", new)[:, 1:], strict=True)
@@ -154,7 +164,7 @@ def rebuild(embedders: Sequence[str], *, check: bool) -> None:
     fitted = {}
     for name in embedders:
         embedder = load_embedder(name)
-        fitted[name] = fit_heads(embedder, training, steps=1_500)
+        fitted[name] = fit_heads(embedder, training if name == DEFAULT else thinned(training), steps=1_500)
         for task, rows in testing.items() if check else ():
             texts = [row[0] for row in rows]
             worded = lexicons[task].logits(map(wording, texts)) if TASKS[task].worded else None

@@ -170,9 +170,8 @@ class UserIndex:
     def nbytes(self) -> int:
         """Roughly what it takes in memory, the rows' Python objects included."""
         arrays = sum(array.nbytes for array in (*self.columns, *self.keywords, *self.cues, *self.pieces))
-        return (
-            6_000 + arrays + len(self.rows) * (1_000 + 2 * self.columns.vectors.shape[1]) + 52 * len(self.pieces.keys)
-        )
+        packed = self.columns.vectors.nbytes // 2 + TOKEN.itemsize * len(self.pieces.keys)
+        return 6_000 + 1_000 * len(self.rows) + arrays + packed + 2 * int(self.columns.chars.sum())
 
 
 def speaker_code(speaker: str | None) -> int:

@@ -10,14 +10,16 @@ from ..models.embedders import Floats
 from ..storage.facts import FactRow, Pin
 from ..storage.tombstones import Tombstone, buried
 from ..text.keywords import keywords, pack
+from .claims import Claim
 from .encoder import Model
 from .extraction.findings import Finding, ForgetRequest, Statement
 from .index import UserIndex, speaker_code
-from .revision import Claim, Pair, judge
+from .revision import Pair, judge, slot_agreement
 
 _CANDIDATES = 4
-_NOMINATED = 0.4
-_REPLACES = 0.6
+_NOMINATED = 0.3
+_REPLACES_ALONE, _REPLACES_IN_A_CROWD = 0.35, 0.75
+_REPLACES_UNANNOUNCED = 0.5
 _REPEATS = 0.9
 _ON_TOPIC = 0.42
 _MAX_SOURCES = 50
@@ -86,7 +88,7 @@ class _Reconciler:
         live = self._visible & ~self._former & (columns.speakers == columns.speakers[new])
         similarity = self._similarity(columns.vectors[new])
         # Similarity only nominates. So does giving a value for the same attribute, in whatever words.
-        nomination = np.where(live, similarity + 0.5 * np.vecdot(columns.slots, columns.slots[new]), 0)
+        nomination = np.where(live, similarity + 0.5 * slot_agreement(columns.slots, columns.slots[new]), 0)
         nominees = np.flatnonzero(nomination > _NOMINATED)
         others = nominees[np.argsort(-nomination[nominees])[:_CANDIDATES]].tolist()
 
@@ -104,9 +106,13 @@ class _Reconciler:
                 return self._merge(new, other)
         self._visible[new] = True
         self._set(new)
+        # The more facts a topic already has, the likelier it is that the new one merely joins them.
+        needed = np.interp(len(nominees), (2, 12), (_REPLACES_ALONE, _REPLACES_IN_A_CROWD))
         judged = zip(ordered, pairs, verdicts, strict=True)
         outdated = [
-            order for order, pair, verdict in judged if verdict[0] > _REPLACES and self._may_replace(*order, pair)
+            order
+            for order, pair, (odds, _, _) in judged
+            if odds > max(needed, 0 if pair.new.announces_change else _REPLACES_UNANNOUNCED) and self._may_replace(*order, pair)
         ]
         for earlier, later in outdated + [self._by_time(other, new) for other in named]:
             self._former[earlier] = True
@@ -155,7 +161,7 @@ class _Reconciler:
         by_meaning = similarity >= max(_ON_TOPIC, 0.85 * similarity.max(initial=0))
         found = own & ((matched > 0.6) | by_meaning | ((slot > 0.5) & (similarity > 0.2)))
         if not found.any():
-            found = own & (similarity + 0.2 * matched >= max(0.3, (similarity + 0.2 * matched)[own].max(initial=0)))
+            found = own & (similarity + 0.2 * matched >= max(0.35, (similarity + 0.2 * matched)[own].max(initial=0)))
         return set(np.flatnonzero(found).tolist())
 
     def _similarity(self, vector: Floats) -> Floats:
@@ -190,11 +196,7 @@ class _Reconciler:
 
     def _may_replace(self, earlier: int, later: int, pair: Pair) -> bool:
         old, new = self._rows[earlier], self._rows[later]
-        (_, old_name), (_, new_name) = pair.old.subject, pair.new.subject
-        different_people = (
-            bool(old_name and new_name) and old_name != new_name and pair.old.subject[0] not in ("partner", "manager")
-        )
-        return pair.in_tension and old.seq != new.seq and old.pin in (Pin.NONE, new.pin) and not different_people
+        return old.seq != new.seq and old.pin in (Pin.NONE, new.pin) and pair.in_tension
 
     def _merge(self, new: int, into: int) -> None:
         """A repeat adds its source, and leaves the fact's text and date as they were."""

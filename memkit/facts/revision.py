@@ -1,81 +1,25 @@
 """Judges how a statement relates to an older one: it repeats it, replaces it, or holds beside it."""
 
-import re
 from collections.abc import Sequence
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..models.embedders import Floats
-from ..models.heads import read_network
+from ..models.heads import TASKS, read_network
 from ..models.lexicon import WEIGHTS, lexicon
 from ..models.network import Network, softmax
-from ..text.keywords import keyword, words
-from .extraction.people import subject
+from .claims import Claim
+from .extraction.people import SELF, mentions
 
 RELATIONS = ("replaces", "coexists", "repeats")
 
-_NEGATION = re.compile(r"n't$|^(?:not|no|never|dont|cant|doesnt|nor|without)$")
-_NAME = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+")
-_FILLER = frozenset(("a", "an", "the", "really", "also", "still", "too", "just", "please", "again"))
-_CONTRACTIONS = {"i'm": "i am", "im": "i am", "i've": "i have", "ive": "i have", "don't": "do not", "dont": "do not"}
-_CHANGE = re.compile(
-    r"\b(?:now|nowadays|these days|any ?more|no (?:longer|more)|instead|new|actually|sorry|meant|correct\w*|wrong|typo"
-    r"|mistake|turn(?:s|ed)|mov(?:ed|ing)|relocat\w+|switch\w+|swap\w+|chang\w+|replac\w+|(?:up|down)graded|updat\w+"
-    r"|quit|stopped|g[ai]ven? up|left|sold|traded|cancell?ed|reschedul\w+|postponed|pushed|brought forward|gone|went"
-    r"|(?:up|down|over|back) to|upped|raised|increased|lowered|reduced|dropped|doubled|halved|cut|promoted|retired|broke up"
-    r"|split|divorced|died|passed away|going forward|from now|as of|ditched|rid|ended|closed|off|took over|taken over)\b",
-    re.IGNORECASE,
-)
-_RESOLVED_DATE = re.compile(r" \((?:about )?\d{4}[\d-]{0,6}\)")
-
-
-class Claim:
-    """A statement's text, taken apart on demand."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-    @cached_property
-    def signature(self) -> str:
-        """Equal for statements that differ only in case, punctuation and filler."""
-        found = [_CONTRACTIONS.get(word, word) for word in words(self.text) if word not in _FILLER]
-        return " ".join(found + re.findall(r"[+#$£€%]|-(?=\d)|\d[.,]\d", self.text)) or self.text
-
-    @cached_property
-    def words(self) -> list[str]:
-        return words(_RESOLVED_DATE.sub("", self.text))
-
-    @cached_property
-    def keywords(self) -> set[int]:
-        return set(map(keyword, self.words)) - {0}
-
-    @cached_property
-    def phrases(self) -> set[str]:
-        tokens = ["^", *("0" if word[0].isdigit() else word.replace("'", "") for word in self.words)]
-        return {*tokens, *map(" ".join, pairwise(tokens))}
-
-    @cached_property
-    def numbers(self) -> set[str]:
-        return {word for word in self.words if not word.isalpha() and "'" not in word}
-
-    @cached_property
-    def names(self) -> set[str]:
-        return set(_NAME.findall(self.text))
-
-    @cached_property
-    def negated(self) -> bool:
-        return any(map(_NEGATION.search, self.words))
-
-    @cached_property
-    def announces_change(self) -> bool:
-        return bool(_CHANGE.search(self.text))
-
-    @cached_property
-    def subject(self) -> tuple[str, str]:
-        return subject(self.text)
+_SLOTS = TASKS["slot"].labels[1:]
+_JOB, _EMPLOYER, _DIET = map(_SLOTS.index, ("job", "employer", "diet"))
+_PEOPLE_SLOTS = [_SLOTS.index(slot) for slot in ("partner", "manager")]
+# These act on the user's own affairs, as in "the landlord raised the rent".
+_AGENTS = ("landlord", "doctor", "therapist", "teacher", "client", "manager")
 
 
 class Pair(NamedTuple):
@@ -87,17 +31,41 @@ class Pair(NamedTuple):
 
     @property
     def same_slot(self) -> float:
-        return float(self.old_slots @ self.new_slots)
+        return float(slot_agreement(self.old_slots, self.new_slots))
 
     @property
     def in_tension(self) -> bool:
         """Whether there is any sign of conflict. Without one, two statements on a topic simply both hold."""
         old, new = self.old, self.new
+        if self._about_different_things():
+            return False
         shared = len(old.keywords & new.keywords)
-        if self.same_slot > 0.4 or (new.announces_change and (shared or self.similarity > 0.3)):
+        if new.announces_change and (shared or self.similarity > 0.3 or self.same_slot > 0.3):
+            return True
+        if self.same_slot - self.old_slots[_DIET] * self.new_slots[_DIET] > 0.3:  # dietary rules add up
             return True
         differ = old.negated != new.negated or bool(old.numbers - new.numbers and new.numbers - old.numbers)
-        return shared > 0 and (differ or len(old.keywords - new.keywords) <= min(shared, 2))
+        return shared > 0 and (differ or bool(old.attribute and set(old.attribute) <= set(new.words)))
+
+    def _about_different_things(self) -> bool:
+        old, new = self.old, self.new
+        if len(old.attribute) > 1 and old.attribute[1:] == new.attribute[1:] and old.attribute != new.attribute:
+            return True  # my work number, my home number
+        if self.old_slots[_PEOPLE_SLOTS] @ self.new_slots[_PEOPLE_SLOTS] > 0.2:
+            return False  # the person is the value
+        (old_relation, old_name), (new_relation, new_name) = old.subject, new.subject
+        if old_relation == new_relation:
+            return bool(old_name and new_name) and old_name != new_name
+        if new_relation:
+            return new_relation not in _AGENTS and not mentions(old.words, new_relation)
+        # "My sister lives in Rome" is not outdated by "I moved", but may be by news of her in other words.
+        return self.same_slot > 0.3 and old_relation not in _AGENTS and not mentions(new.words, old_relation) and bool(SELF.search(new.text))
+
+
+def slot_agreement(slots: Floats, other: Floats) -> Floats:
+    """How likely statements are to give the same attribute. A new job usually means a new employer, and the reverse."""
+    agreement: Floats = np.vecdot(slots, other) + 0.5 * (slots[..., _JOB] * other[_EMPLOYER] + slots[..., _EMPLOYER] * other[_JOB])
+    return agreement
 
 
 def judge(pairs: Sequence[Pair]) -> Floats:

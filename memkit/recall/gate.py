@@ -1,24 +1,35 @@
-"""Decides whether a message needs memory at all, and then which of the ranked facts are worth sending."""
+"""Decides whether a message needs memory at all, and then which of the ranked facts are worth sending.
 
+Similarity alone cannot: a large memory has something similar to any message. So the message itself is judged
+first, and a close match only tips a doubtful verdict.
+"""
+
+import math
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..facts.index import UserIndex
+from ..facts.revision import slot_agreement
 from ..models.embedders import Encoded, Floats
 from ..models.heads import Heads, read_wording
-from ..text.keywords import keywords
 from .ranking import Ranking
 
 _ABOUT_THE_PAST = 0.4
-_RECALL_FLOOR = 0.2
-_RECALL_SPREAD = 7.0
-_ADVICE_FLOOR = 0.25
-_ADVICE_SPREAD = 0.27
-_NAME = re.compile(r"\b[A-Z][a-z]+")
+_ORDINARY_MATCH = 0.42  # as close as an impersonal message tends to come to some fact
+_RECALL_FLOOR = 0.12
+_ADVICE_FLOOR = 0.22
+_CONSTRAINT = 0.7
+_MAX_CONSTRAINTS = 5
+# How far below the best fact's score, in log-odds, another is still sent.
+_RECALL_SPREAD = 9.0
+_ADVICE_SPREAD = 3.9
+
+_OWN_LIFE = re.compile(r"\b(?:my|our|(?:did|have|had|was|am) (?:i|we))\b", re.IGNORECASE)
 
 
 class Need(StrEnum):
@@ -29,37 +40,51 @@ class Need(StrEnum):
 
 @dataclass(frozen=True)
 class Intent:
-    need: Need
+    """What the message says of itself, before any fact is looked at."""
+
+    personal: float  # log-odds that it needs memory
+    need: Need  # what it needs if so
     about_the_past: bool
-    bearing: Floats  # for each fact, how much it constrains advice on the request's topics
-    personal: float = 0.0
+    bearing: Floats  # for each fact, how much it bears on the message's topics
+
+
+class Verdict(NamedTuple):
+    need: Need
+    scores: Floats  # for each shortlisted fact
+    relevant: NDArray[np.bool_]
 
 
 def read_intent(query: str, encoded: Encoded, index: UserIndex, heads: Heads) -> Intent:
-    vector = encoded.vector[None]
+    vector, columns = encoded.vector[None], index.columns
     impersonal, recall, named, former, advice = heads.judge("request", vector, read_wording("request", [query]))[0]
+    personal = math.log((1 - impersonal + 1e-3) / (impersonal + 1e-3)) + 0.7 * bool(_OWN_LIFE.search(query))
     topics = heads.judge("topic", vector)[0]
-    shared = np.minimum(np.vecdot(index.columns.topics, topics / max(topics.max(), 0.3)), 1)
-    bearing = shared * (0.4 + 0.6 * index.columns.strength)
-    if index.speaker_names.keys() & set(keywords(query)) and impersonal < 0.995:
-        need = Need.RECALL
-    elif impersonal > 0.5:
-        need = Need.NOTHING
-    else:
-        need = Need.ADVICE if advice > recall + named + former else Need.RECALL
-    return Intent(need, bool(former > _ABOUT_THE_PAST), bearing, 1 - impersonal)
+    bearing = np.minimum(np.vecdot(columns.topics, topics / max(topics.max(), 0.3)), 1) * (0.4 + 0.6 * columns.strength)
+    if advice > recall + named + former:
+        return Intent(personal, Need.ADVICE, False, bearing)
+    asked_for = slot_agreement(columns.slots, heads.judge("slot", vector)[0, 1:])
+    return Intent(personal, Need.RECALL, bool(former > _ABOUT_THE_PAST), np.maximum(bearing, asked_for))
 
 
-def weigh(intent: Intent, ranking: Ranking, index: UserIndex) -> tuple[Floats, NDArray[np.bool_]]:
-    """Each shortlisted fact's worth for this kind of request, and whether it is relevant enough to send."""
+def decide(intent: Intent, ranking: Ranking, index: UserIndex) -> Verdict:
     signals, bearing = ranking.signals, intent.bearing[ranking.positions]
     match = 0.6 * signals.meaning + 0.4 * signals.tokens + 0.2 * signals.keywords
-    if intent.need is Need.RECALL:
+    names_speaker = bool(signals.speaker.any())
+    evidence = np.clip(10 * (match.max(initial=0) - _ORDINARY_MATCH), -0.3, 2.5) + 6.5 * names_speaker
+    if intent.personal + evidence < 0:
+        return Verdict(Need.NOTHING, ranking.scores, np.zeros(len(match), np.bool_))
+    if intent.need is Need.RECALL or names_speaker:
         # Odds per character, so that the budget holds as much evidence as it can.
-        scores = ranking.scores - np.log((index.columns.chars[ranking.positions] + 20) / 100)
-        answerable = (match + 0.3 * (bearing + signals.speaker + signals.date)).max(initial=0) > _RECALL_FLOOR
-        return scores, answerable & (scores > scores.max(initial=0) - _RECALL_SPREAD)
-    scores = match + 0.4 * bearing
-    if intent.need is Need.NOTHING:
-        return scores, np.zeros(len(scores), np.bool_)
-    return scores, scores > max(_ADVICE_FLOOR, scores.max(initial=0) - _ADVICE_SPREAD)
+        scores = ranking.scores + bearing - np.log((index.columns.chars[ranking.positions] + 20) / 100)
+        plausible = match + 0.4 * bearing + 0.3 * (signals.speaker + signals.date + signals.before) > _RECALL_FLOOR
+        return Verdict(Need.RECALL, scores, plausible & (scores > scores.max(initial=0) - _RECALL_SPREAD))
+    scores = 4.7 * signals.meaning + 7 * signals.tokens + 3 * bearing + 6 * signals.session - 5 * signals.generic
+    # A shared word is not enough: running marathons has no bearing on running a script.
+    plausible = signals.meaning + bearing + 0.3 * signals.keywords * (bearing > 0.05) > _ADVICE_FLOOR
+    relevant = plausible & (scores > scores.max(initial=0) - _ADVICE_SPREAD)
+    # An allergy matters to a dinner request however much better some liking matches its words.
+    constraints = np.argsort(-bearing)[:_MAX_CONSTRAINTS]
+    constraints = constraints[bearing[constraints] > _CONSTRAINT]
+    relevant[constraints] = True
+    scores[constraints] = np.maximum(scores[constraints], scores.max(initial=0) - 1)
+    return Verdict(Need.ADVICE, scores, relevant)

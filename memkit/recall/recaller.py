@@ -11,7 +11,7 @@ from ..facts.indexes import Indexes
 from ..settings import Settings
 from ..storage.facts import FactRow
 from ..storage.users import User
-from .gate import Need, read_intent, weigh
+from .gate import Need, Verdict, decide, read_intent
 from .ranking import rank
 from .vector_stores import VectorStore
 
@@ -56,13 +56,12 @@ class Recaller:
         prior = 0.5 * intent.bearing if intent.need is Need.ADVICE else 0.0
         eligible = visible if gated and intent.about_the_past else live
         ranking = rank(index, query, encoded, meaning, eligible, prior, now.date(), most)
-        scores, relevant = (
-            weigh(intent, ranking, index) if gated else (ranking.scores, np.ones(len(ranking.positions), bool))
-        )
+        ungated = Verdict(Need.RECALL, ranking.scores, np.ones(len(ranking.positions), np.bool_))
+        need, scores, relevant = decide(intent, ranking, index) if gated else ungated
         order = np.argsort(-scores, kind="stable")
         ranked = zip(ranking.positions[order].tolist(), scores[order].tolist(), relevant[order].tolist(), strict=True)
         found = {n: Candidate(index.rows[n], score, keep) for n, score, keep in ranked}
         pinned = np.flatnonzero(live & (index.columns.pins > 0)).tolist() if gated else []
         pinned.sort(key=lambda n: (-index.rows[n].pin, -index.rows[n].confirmed_at, -n))
         first = [found.pop(n, None) or Candidate(index.rows[n], 0.0, False) for n in pinned]
-        return Recalled(intent.need, first + list(found.values()), index.predecessors)
+        return Recalled(need, first + list(found.values()), index.predecessors)

@@ -22,8 +22,8 @@ def note_deletion(connection: Connection, *, erasure: bool = False) -> None:
         info.add(connection, "deletions", {"count": 1, "erasures": int(erasure)})
 
 
-def scrub(database: Database, *, thoroughly: bool = False) -> None:
-    """Finish the noted deletions. A large store is rewritten once a day, unless `thoroughly` or after an erasure."""
+def scrub(database: Database) -> None:
+    """Finish the noted deletions. A large store is rewritten once a day, and after every erasure."""
     with database.read() as connection:
         noted = Counter[str](info.get(connection, "deletions"))
         done = Counter[str](info.get(connection, "scrubbed"))
@@ -31,7 +31,7 @@ def scrub(database: Database, *, thoroughly: bool = False) -> None:
         return
     due = noted["erasures"] > done["erasures"] or time.time() - done["at"] > _LARGE_STORE_INTERVAL_SECONDS
     reached = {"logged": noted["count"]}
-    if thoroughly or due or database.size() < _SMALL_STORE_BYTES:
+    if due or database.size() < _SMALL_STORE_BYTES:
         database.vacuum()
         reached |= {"vacuumed": noted["count"], "erasures": noted["erasures"], "at": int(time.time())}
     elif noted["count"] == done["logged"]:

@@ -51,6 +51,8 @@ class Clause(NamedTuple):
 
 def clauses(text: str) -> list[Clause]:
     found: list[Clause] = []
+    if _QUOTED.fullmatch(text := text.strip()):  # with nothing around them, the marks attribute it to nobody else
+        text = text[1:-1]
     for line_number, line in enumerate(_QUOTED.sub(_hide_speech, text).splitlines()):
         if line.lstrip().startswith(">"):
             continue

@@ -8,7 +8,7 @@ from .findings import ForgetRequest, Utterance
 _VERB = re.compile(
     r"\b(?:forget|unlearn|delet|eras|wip|remov|purg|scrub|clear|drop|discard|scra[pt]|strike|expung|disregard|rid\b"
     r"|pretend|take\b.{0,60}\b(?:off|out|back)|off the record"
-    r"|(?:not|n't|dont|stop|no need to|no longer|never)\b.{0,30}\b(?:remember|keep|kept|stor|sav|hold|record|retain|know)"
+    r"|(?:not|\w+n't|dont|stop|no need to|no longer|never)\b.{0,30}\b(?:remember|keep|kept|stor|sav|hold|record|retain|know)"
     r"|oubli|efface|supprim|olvid|borr[ae]|vergiss|lösch|dimentic|cancella|esque[cç]|apag|vergeet|zapomnij|unut|lupakan"
     r"|hapus|забуд|удали|انس|भूल)|忘|删|削除|잊|삭제",
     re.IGNORECASE,
@@ -30,13 +30,13 @@ _REQUEST_WORDS = """
 _NOT_TOPIC = STOP_WORDS | frozenset(_REQUEST_WORDS.split())
 
 
-def read_request(clause: str, utterance: Utterance, preceding: str) -> ForgetRequest | None:
+def read_request(clause: str, utterance: Utterance, preceding: str, *, names_topic: bool = True) -> ForgetRequest | None:
     """`preceding` is the clause before it in the same message."""
     clause = clause.replace("’", "'")
     if not _VERB.search(clause):
         return None
     topic = " ".join(w for w in words(clause) if w.partition("'")[0] not in _NOT_TOPIC and not w.endswith("n't"))
-    if topic:
+    if topic and names_topic:
         return ForgetRequest(utterance, topic)
     if _EVERYTHING.search(clause):
         return ForgetRequest(utterance, everything=True)

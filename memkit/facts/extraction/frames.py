@@ -10,7 +10,8 @@ from .verdicts import Verdict
 # The frames that a message can leave open for the next one.
 ROLEPLAY, QUOTING = "roleplay", "quoting"
 
-_INVITES_PASTE = re.compile(r"\b(?:paste|send|share|go ahead|provide|drop it|fire away|the (?:text|sentence))", re.I)
+_INVITES_PASTE = re.compile(r"\b(?:paste|(?:send|share|drop) (?:it|them)|go ahead|fire away|(?:the|your) (?:text|sentence|draft))", re.I)
+_NAMES_TEXT = re.compile(r"\b(?:lines?|sentences?|words|text|phrase|following|starts|begins|opens|goes|says|reads)( with)?:$")
 _POINTS_BACK = re.compile(r"(?:it|that|those)(?:['’]s| is| was| are| were)\b|.*\b(?:above|that)\W*$", re.I)
 
 
@@ -32,7 +33,7 @@ def own_words(
             frame = "" if verdict.is_("unplay") else frame
         elif verdict.odds["roleplay"] > (0.95 if utterance.among_people else 0.7):
             frame = ROLEPLAY
-        elif clause.text.endswith(":") and (verdict.odds["quoting"] > 0.3 or (ends_line and verdict.is_("request"))):
+        elif clause.text.endswith(":") and _introduces_material(clause.text, verdict, ends_line):
             break
         elif verdict.is_("quoting") and HIDDEN_QUOTATION not in clause.text and not utterance.among_people:
             if _POINTS_BACK.match(clause.text):
@@ -41,4 +42,10 @@ def own_words(
             frame = QUOTING if message[-1].line == clause.line else ""
         elif not clause.lead_in:
             own.append(clause.text)
+            if following is None and verdict.odds["quoting"] > 0.05:  # the assistant's reply has to confirm it
+                frame = QUOTING
     return own, frame
+
+
+def _introduces_material(lead_in: str, verdict: Verdict, ends_line: bool) -> bool:
+    return verdict.odds["quoting"] > 0.45 or (verdict.is_("request") and (ends_line or bool(_NAMES_TEXT.search(lead_in))))

@@ -19,15 +19,18 @@ from .people import name_referent
 from .verdicts import Verdict, is_foreign, judge
 
 # How likely a clause must be to state a fact.
-_IN_FIRST_PERSON = 0.3
+_IN_FIRST_PERSON = 0.2
 _BURIED = 0.12  # a request that mentions something of the user's may be all that ever tells of it
-_UNATTRIBUTED = 0.6
-_IN_A_REPLY = 0.35
-_ANSWER = 0.5
+_UNATTRIBUTED = 0.42
+_IN_A_REPLY = 0.2
+_ANSWER = 0.4
 _CONTINUATION = 0.15
 _AMONG_PEOPLE = 0.04  # what people tell each other is seldom a task's material, so most of it is their own news
 
-_EDGE_CLAUSES = 150  # a longer message is a pasted document, with the user's own words around it
+_FORGET = 0.5
+# A longer message is mostly a pasted document, with the user's own words around it.
+_EDGE_CHARS = 15_000
+_EDGE_CLAUSES = 20
 _MAX_JOINED_CHARS = 220
 _MAX_ANSWER_WORDS = 9
 _MAX_CUES = 24
@@ -35,6 +38,12 @@ _QUESTION_MARKS = ("?", "？")
 
 _STANDS_ALONE = re.compile(r"\b(?:i|im|ive|my|we|our)\b\S* \S+ \w", re.IGNORECASE)
 _OWN_THING = re.compile(r"\b(?:my|our|(?:which|that|since|because|as) (?:i|we))\b", re.IGNORECASE)
+_LASTING = re.compile(
+    r"\b(?:always|never|ever|every|each|all (?:of )?your|whenever|future|default"
+    r"|going forward|from (?:now|here)|call me|address me|all (?:our|my) (?:chats|conversations))\b",
+    re.IGNORECASE,
+)
+_ABOUT_ONE_ANSWER = re.compile(r"\b(?:it|this|that|them|these|more|less|again|instead|now)\b", re.IGNORECASE)
 _CONTINUES = re.compile(r"(?:he|she|it|they|his|her|its|their|that|this|these|those)\b", re.IGNORECASE)
 
 
@@ -68,8 +77,15 @@ def extract(utterances: Sequence[Utterance], frames: Mapping[int, str], model: M
 
 
 def _clauses(utterance: Utterance) -> list[Clause]:
-    found = clauses(without_code(redact_reply(utterance.text, utterance.prompted_by)))
-    del found[_EDGE_CLAUSES:-_EDGE_CLAUSES]
+    text = without_code(utterance.text)
+    if len(text) > 2 * _EDGE_CHARS:
+        # The ending starts at a sentence or a line, so that no secret is parted from the words that mark it.
+        ending = text[-_EDGE_CHARS:]
+        start = re.search(r"\n|\. |$", ending)
+        text = f"{text[:_EDGE_CHARS]}\n{ending[start.end() :] if start else ''}"
+    found = clauses(redact_reply(text, utterance.prompted_by))
+    middle = slice(_EDGE_CLAUSES, -_EDGE_CLAUSES)
+    found[middle] = [c for c in found[middle] if FIRST_PERSON.search(c.text) or c.text.endswith(":") or is_foreign(c.text)]
     return found
 
 
@@ -99,24 +115,33 @@ def _findings(
     for n, text in enumerate(own):
         verdict, previous, latest = verdicts[text], latest, None
         encoded, chance = verdict.encoded, verdict.odds["fact"]
-        if verdict.is_("forget", "retract"):
-            request = read_request(text, utterance, own[n - 1] if n else "")
+        if verdict.odds["forget"] + verdict.odds["retract"] > _FORGET:
+            request = read_request(text, utterance, own[n - 1] if n else "", names_topic=verdict.odds["retract"] < 0.8)
             if request and (request.topic or not any(isinstance(f, ForgetRequest) for f in found)):
                 found.append(request)
         elif n == 0 and answer and not (chance > _IN_FIRST_PERSON and _STANDS_ALONE.search(text)):
             found.append(latest := answer)
         elif encoded is None:
             continue
-        elif verdict.is_("instruction") and not utterance.among_people:
+        elif _instructs(text, verdict, len(own)) and not utterance.among_people:
             found.append(Statement(utterance, text, encoded, standing=True))
         elif previous and chance > _CONTINUATION and _continues(previous, text):
             stop = "" if previous.text.endswith((".", "!", "?")) else "."
             latest = replace(previous, text=f"{previous.text}{stop} {text}", encoded=join(previous.encoded, encoded))
             found[-1] = latest
-        elif chance > _threshold(text, verdict, utterance, personal or len(own) <= 3):
+        elif chance > max(verdict.odds["passing"], _threshold(text, verdict, utterance, personal or len(own) <= 3)):
             earlier = " ".join([utterance.earlier_text, *own[max(0, n - 5) : n]])
             found.append(latest := Statement(utterance, name_referent(text, earlier), encoded))
     return found
+
+
+def _instructs(text: str, verdict: Verdict, message_clauses: int) -> bool:
+    """A pin reaches every later prompt, so the head must be very sure unless the wording says that it lasts."""
+    if _LASTING.search(text):
+        return verdict.odds["instruction"] > (0.45 if message_clauses <= 5 else 0.95)
+    # In a long message, an instruction is part of the task that the message sets.
+    one_off = message_clauses > 2 or text.endswith(_QUESTION_MARKS) or _ABOUT_ONE_ANSWER.search(text)
+    return verdict.odds["instruction"] > 0.9 and not one_off
 
 
 def _continues(previous: Statement, text: str) -> bool:

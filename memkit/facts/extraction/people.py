@@ -33,16 +33,20 @@ _PERSON = re.compile(
 _SUBJECT = re.compile(
     rf"(?:(?:my|our|the) (?:\w+[ -]){{0,2}}?|^)({_RELATION})s?\b(-in-law)?(?:,? ({_NAME})\b)?", re.IGNORECASE
 )
-_SELF = re.compile(r"\b(?:i|im|ive|we)\b", re.IGNORECASE)
+SELF = re.compile(r"\b(?:i|im|ive|we)\b", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(?:he|she|his|her)\b", re.IGNORECASE)
 
 
 def subject(text: str) -> tuple[str, str]:
     """The relation and name of the person whom a statement leads with. Empty for the speaker."""
-    found, own = _SUBJECT.search(text), _SELF.search(text)
+    found, own = _SUBJECT.search(text), SELF.search(text)
     if not found or (own and own.start() < found.start()):
         return "", ""
     return _RELATION_OF.get(found[1].lower(), "") + (found[2] or ""), found[3] or ""
+
+
+def mentions(words: list[str], relation: str) -> bool:
+    return any(_RELATION_OF.get(word.partition("'")[0]) == relation for word in words)
 
 
 def last_person(text: str) -> str:
