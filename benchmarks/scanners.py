@@ -1,6 +1,6 @@
 """Checks that the text scanners take linear time, on inputs built to make patterns backtrack.
 
-    python -m benchmarks.scanners
+python -m benchmarks.scanners
 """
 
 import random

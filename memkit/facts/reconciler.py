@@ -112,7 +112,8 @@ class _Reconciler:
         outdated = [
             order
             for order, pair, (odds, _, _) in judged
-            if odds > max(needed, 0 if pair.new.announces_change else _REPLACES_UNANNOUNCED) and self._may_replace(*order, pair)
+            if odds > max(needed, 0 if pair.new.announces_change else _REPLACES_UNANNOUNCED)
+            and self._may_replace(*order, pair)
         ]
         for earlier, later in outdated + [self._by_time(other, new) for other in named]:
             self._former[earlier] = True

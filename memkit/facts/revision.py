@@ -59,12 +59,19 @@ class Pair(NamedTuple):
         if new_relation:
             return new_relation not in _AGENTS and not mentions(old.words, new_relation)
         # "My sister lives in Rome" is not outdated by "I moved", but may be by news of her in other words.
-        return self.same_slot > 0.3 and old_relation not in _AGENTS and not mentions(new.words, old_relation) and bool(SELF.search(new.text))
+        return (
+            self.same_slot > 0.3
+            and old_relation not in _AGENTS
+            and not mentions(new.words, old_relation)
+            and bool(SELF.search(new.text))
+        )
 
 
 def slot_agreement(slots: Floats, other: Floats) -> Floats:
     """How likely statements are to give the same attribute. A new job usually means a new employer, and the reverse."""
-    agreement: Floats = np.vecdot(slots, other) + 0.5 * (slots[..., _JOB] * other[_EMPLOYER] + slots[..., _EMPLOYER] * other[_JOB])
+    agreement: Floats = np.vecdot(slots, other) + 0.5 * (
+        slots[..., _JOB] * other[_EMPLOYER] + slots[..., _EMPLOYER] * other[_JOB]
+    )
     return agreement
 
 

@@ -30,7 +30,9 @@ _REQUEST_WORDS = """
 _NOT_TOPIC = STOP_WORDS | frozenset(_REQUEST_WORDS.split())
 
 
-def read_request(clause: str, utterance: Utterance, preceding: str, *, names_topic: bool = True) -> ForgetRequest | None:
+def read_request(
+    clause: str, utterance: Utterance, preceding: str, *, names_topic: bool = True
+) -> ForgetRequest | None:
     """`preceding` is the clause before it in the same message."""
     clause = clause.replace("’", "'")
     if not _VERB.search(clause):

@@ -10,8 +10,12 @@ from .verdicts import Verdict
 # The frames that a message can leave open for the next one.
 ROLEPLAY, QUOTING = "roleplay", "quoting"
 
-_INVITES_PASTE = re.compile(r"\b(?:paste|(?:send|share|drop) (?:it|them)|go ahead|fire away|(?:the|your) (?:text|sentence|draft))", re.I)
-_NAMES_TEXT = re.compile(r"\b(?:lines?|sentences?|words|text|phrase|following|starts|begins|opens|goes|says|reads)( with)?:$")
+_INVITES_PASTE = re.compile(
+    r"\b(?:paste|(?:send|share|drop) (?:it|them)|go ahead|fire away|(?:the|your) (?:text|sentence|draft))", re.I
+)
+_NAMES_TEXT = re.compile(
+    r"\b(?:lines?|sentences?|words|text|phrase|following|starts|begins|opens|goes|says|reads)( with)?:$"
+)
 _POINTS_BACK = re.compile(r"(?:it|that|those)(?:['’]s| is| was| are| were)\b|.*\b(?:above|that)\W*$", re.I)
 
 
@@ -48,4 +52,6 @@ def own_words(
 
 
 def _introduces_material(lead_in: str, verdict: Verdict, ends_line: bool) -> bool:
-    return verdict.odds["quoting"] > 0.45 or (verdict.is_("request") and (ends_line or bool(_NAMES_TEXT.search(lead_in))))
+    return verdict.odds["quoting"] > 0.45 or (
+        verdict.is_("request") and (ends_line or bool(_NAMES_TEXT.search(lead_in)))
+    )

@@ -85,7 +85,9 @@ def _clauses(utterance: Utterance) -> list[Clause]:
         text = f"{text[:_EDGE_CHARS]}\n{ending[start.end() :] if start else ''}"
     found = clauses(redact_reply(text, utterance.prompted_by))
     middle = slice(_EDGE_CLAUSES, -_EDGE_CLAUSES)
-    found[middle] = [c for c in found[middle] if FIRST_PERSON.search(c.text) or c.text.endswith(":") or is_foreign(c.text)]
+    found[middle] = [
+        c for c in found[middle] if FIRST_PERSON.search(c.text) or c.text.endswith(":") or is_foreign(c.text)
+    ]
     return found
 
 
