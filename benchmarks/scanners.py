@@ -21,7 +21,7 @@ SCANNERS: dict[str, Callable[[str], object]] = {
     "secrets": redact,
 }
 FRAGMENTS = [
-    *"a A 1 - . , : = / @ ' \" ` _ ? 。 密码".split(),
+    *["a", "A", "1", "-", ".", ",", ":", "=", "/", "@", "'", '"', "`", "_", "?", "。", "密码"],
     *(" ", "\n", "password ", "token", "pin ", " is ", "://", "last week ", "May ", " and I ", "sk-", "```"),
     "-----BEGIN PRIVATE KEY-----",
 ]

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from types import EllipsisType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -338,6 +338,6 @@ class MemoryManager:
 def _timestamp(moment: datetime | None) -> float | None:
     if moment is None:
         return None
-    if not 1970 <= aware(moment, "expires_at").year < 9999:
-        raise InvalidInput("expires_at must be in the years 1970 to 9998")
+    if not 0 <= aware(moment, "expires_at").timestamp() <= datetime.max.replace(microsecond=0, tzinfo=UTC).timestamp():
+        raise InvalidInput("expires_at must be in the years 1970 to 9999, in UTC")
     return moment.timestamp()

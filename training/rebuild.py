@@ -90,7 +90,11 @@ def chance_meetings(embedder: Embedder, heads: Heads) -> list[tuple[str, str, st
     slots = heads.judge("slot", vectors)[:, 1:]
     closeness = vectors @ vectors.T
     closeness[(closeness > 0.8) | (slots @ slots.T > 0.5)] = 0  # these may really conflict
-    return [("coexists", texts[old], texts[new]) for new, old in enumerate(closeness.argmax(axis=1))]
+    # A word of change is what brings a pair before the judge, and it is usually about something else.
+    neighbours = (
+        row[: 4 if Claim(text).announces_change else 1] for text, row in zip(texts, np.argsort(-closeness), strict=True)
+    )
+    return [("coexists", texts[old], texts[new]) for new, row in enumerate(neighbours) for old in row]
 
 
 def fit_lexicon(

@@ -5,22 +5,40 @@ from functools import cached_property
 from itertools import pairwise
 
 from ..text.keywords import keyword, words
+from .extraction.findings import ASKED
 from .extraction.people import subject
+from .traits import FIRST_PERSON, is_tentative
 
 _ATTRIBUTE = re.compile(r"\b(?:my|our) (?:new |current )?((?:\S+ ){0,3}?\S+?)(?: is| are|'s)\b(?! \w+ (?:is|are)\b)")
 _NEGATION = re.compile(r"n't$|^(?:not|no|never|dont|cant|doesnt|nor|without)$")
 _NAME = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+")
 _FILLER = frozenset(("a", "an", "the", "really", "also", "still", "too", "just", "please", "again"))
 _CONTRACTIONS = {"i'm": "i am", "im": "i am", "i've": "i have", "ive": "i have", "don't": "do not", "dont": "do not"}
-_CHANGE = re.compile(
-    r"\b(?:now|nowadays|these days|any ?more|no (?:longer|more)|instead|new|actually|sorry|meant|correct\w*|wrong|typo"
-    r"|mistake|turn(?:s|ed)|mov(?:ed|ing)|relocat\w+|switch\w+|swap\w+|chang\w+|replac\w+|(?:up|down)graded|updat\w+"
-    r"|quit|stopped|g[ai]ven? up|left|sold|traded|cancell?ed|reschedul\w+|postponed|pushed|brought forward|gone|went"
-    r"|(?:up|down|over|back) to|upped|raised|increased|lowered|reduced|dropped|doubled|halved|cut|promoted"
-    r"|retired|broke up|split|divorced|died|passed away|going forward|from (?:now|here)|as of|ditched|rid|ended"
-    r"|closed|off|t(?:ook|aken) over|joined|transferred|started|single)\b",
+_CORRECTION = re.compile(
+    r"\b(?:sorry|oops|meant|correct\w*|wrong|typo|mistake|misspoke|make that|(?:^|is |are |was |it['’]?s )actually)\b",
     re.IGNORECASE,
 )
+_ENDING = re.compile(
+    r"\b(?:any ?more|(?:no|any) longer|no more|quit|stopped|g[ai]ven? (?:up|away)|sold|cancell?ed|retired|broke up|split"
+    r"|divorced|died|passed away|ditched|rid|ended|closed|resigned|single)\b",
+    re.IGNORECASE,
+)
+_CHANGE = re.compile(
+    r"\b(?:now(?! that|, i['’]m (?:wonder|curious))|nowadays|these days|instead|new"
+    r"|different|turn(?:s|ed)(?! out \w+\W*$)|mov(?:ed|ing)|relocat\w+|switch\w+|swap\w+|chang\w+|replac\w+|updat\w+"
+    r"|(?:up|down)graded|left|traded|reschedul\w+|postponed|pushed|slipped"
+    r"|brought forward|gone|went|(?:up|down|over|(?:i['’]?m|we['’]re|am|are) back) to|upped|raised|increased|lowered|reduced|dropped|doubled"
+    r"|halved|cut|promoted|going forward|from (?:now|here)|as of"
+    r"|off|t(?:ook|aken) over|joined|transferred|started)\b",
+    re.IGNORECASE,
+)
+_ADDITION = re.compile(
+    r"\b(?:also|too\W*$|as well|another|(?:my|our) (?:other|first|second)|extra|spare|hired?|rental|borrow\w+|former)\b",
+    re.IGNORECASE,
+)
+_CALENDAR = """january february march april june july august september october november december
+    monday tuesday wednesday thursday friday saturday sunday"""
+_CALENDAR_WORDS = frozenset(_CALENDAR.split())
 _RESOLVED_DATE = re.compile(r" \((?:about )?\d{4}[\d-]{0,6}\)")
 
 
@@ -54,8 +72,16 @@ class Claim:
         return {word for word in self.words if not word.isalpha() and "'" not in word}
 
     @cached_property
+    def times(self) -> set[str]:
+        return {word.removesuffix("s") for word in self.words} & _CALENDAR_WORDS
+
+    @cached_property
     def names(self) -> set[str]:
         return set(_NAME.findall(self.text))
+
+    @cached_property
+    def dated(self) -> bool:
+        return bool(_RESOLVED_DATE.search(self.text))
 
     @cached_property
     def negated(self) -> bool:
@@ -63,7 +89,27 @@ class Claim:
 
     @cached_property
     def announces_change(self) -> bool:
-        return bool(_CHANGE.search(self.text))
+        return self.corrects or self.ends or bool(_CHANGE.search(self.text))
+
+    @cached_property
+    def corrects(self) -> bool:
+        return bool(_CORRECTION.search(self.text))
+
+    @cached_property
+    def ends(self) -> bool:
+        return bool(_ENDING.search(self.text))
+
+    @cached_property
+    def adds(self) -> bool:
+        return bool(_ADDITION.search(self.text))
+
+    @cached_property
+    def personal(self) -> bool:
+        return self.text.startswith(ASKED) or bool(FIRST_PERSON.search(self.text))
+
+    @cached_property
+    def tentative(self) -> bool:
+        return is_tentative(self.text) and not (self.ends or self.corrects)
 
     @cached_property
     def attribute(self) -> list[str]:

@@ -14,7 +14,7 @@ from ..models.heads import Heads
 from ..storage.facts import FactRow
 from ..text.keywords import keyword, keywords, unpack, words
 from .fact import predecessors
-from .traits import traits
+from .traits import Traits, traits
 
 Positions = NDArray[np.intp]
 
@@ -67,7 +67,7 @@ class Columns(NamedTuple):
             heads.judge("topic", vectors),
             heads.judge("strength", vectors)[:, 0],
             heads.judge("slot", vectors)[:, 1:],
-            np.array([traits(row.text) for row in rows], np.float32).reshape(-1, 3),
+            np.array([traits(row.text) for row in rows], np.float32).reshape(-1, len(Traits._fields)),
             np.array([len(keys) for keys in key_lists], np.float32),
             np.array([len(row.text) for row in rows], np.float32),
             np.array([speaker_code(row.speaker) for row in rows], np.int64),
@@ -142,7 +142,8 @@ class UserIndex:
         """For each message, the number of its session. Facts added directly are each a session of their own."""
         sessions = np.zeros(self.messages.max(initial=-1) + 1, np.int64)
         sessions[self.messages] = self.columns.sessions
-        return np.cumsum((np.diff(sessions, prepend=-1) != 0) | (sessions == 0)) - 1
+        numbers: Positions = np.cumsum((np.diff(sessions, prepend=-1) != 0) | (sessions == 0)) - 1
+        return numbers
 
     @cached_property
     def lateness(self) -> Floats:

@@ -18,11 +18,12 @@ from .revision import Pair, judge, slot_agreement
 
 _CANDIDATES = 4
 _NOMINATED = 0.3
-_REPLACES_ALONE, _REPLACES_IN_A_CROWD = 0.35, 0.75
-_REPLACES_UNANNOUNCED = 0.5
+_REPLACES_ALONE, _REPLACES_IN_A_CROWD = 0.15, 0.65
+_REPLACES_UNANNOUNCED = 0.35
 _REPEATS = 0.9
 _ON_TOPIC = 0.42
 _MAX_SOURCES = 50
+_ONE_SITTING_SECONDS = 3_600
 
 
 @dataclass
@@ -197,6 +198,10 @@ class _Reconciler:
 
     def _may_replace(self, earlier: int, later: int, pair: Pair) -> bool:
         old, new = self._rows[earlier], self._rows[later]
+        # What follows a statement at once tends to enlarge on it: "I bought a Civic." "It's a manual."
+        at_once = old.session == new.session and new.confirmed_at - old.confirmed_at < _ONE_SITTING_SECONDS
+        if at_once and not (pair.new.announces_change or pair.old.keywords & pair.new.keywords):
+            return False
         return old.seq != new.seq and old.pin in (Pin.NONE, new.pin) and pair.in_tension
 
     def _merge(self, new: int, into: int) -> None:

@@ -1,5 +1,6 @@
 """Judges how a statement relates to an older one: it repeats it, replaces it, or holds beside it."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -37,15 +38,28 @@ class Pair(NamedTuple):
     def in_tension(self) -> bool:
         """Whether there is any sign of conflict. Without one, two statements on a topic simply both hold."""
         old, new = self.old, self.new
-        if self._about_different_things():
+        if (new.tentative and not old.tentative) or self._about_different_things():
             return False
         shared = len(old.keywords & new.keywords)
         if new.announces_change and (shared or self.similarity > 0.3 or self.same_slot > 0.3):
             return True
-        if self.same_slot - self.old_slots[_DIET] * self.new_slots[_DIET] > 0.3:  # dietary rules add up
+        if old.dated and new.dated and not self.names_attribute:
+            return False  # two events
+        denies = old.negated != new.negated and 2 * shared >= min(len(old.keywords), len(new.keywords))
+        if old.names & new.names and not (_differ(old.names, new.names) or denies or self.values_differ):
+            return False  # it says more about the same thing
+        # Dietary rules add up, and a bare place or title need not be the speaker's.
+        if self.same_slot - self.old_slots[_DIET] * self.new_slots[_DIET] > 0.3 and (shared or new.personal):
             return True
-        differ = old.negated != new.negated or bool(old.numbers - new.numbers and new.numbers - old.numbers)
-        return shared > 0 and (differ or bool(old.attribute and set(old.attribute) <= set(new.words)))
+        return shared > 0 and (denies or self.values_differ or self.names_attribute)
+
+    @property
+    def values_differ(self) -> bool:
+        return _differ(self.old.numbers, self.new.numbers) or _differ(self.old.times, self.new.times)
+
+    @property
+    def names_attribute(self) -> bool:
+        return bool(self.old.attribute) and set(self.old.attribute) <= set(self.new.words)
 
     def _about_different_things(self) -> bool:
         old, new = self.old, self.new
@@ -115,13 +129,27 @@ def _measures(pair: Pair) -> list[float]:
         old.negated,
         new.negated,
         2 * (old.negated != new.negated and shared > 0),
-        2 * bool(old.numbers - new.numbers and new.numbers - old.numbers),
+        2 * pair.values_differ,
         bool(old.numbers & new.numbers),
-        bool(old.names - new.names and new.names - old.names),
+        _differ(old.names, new.names),
         bool(old.names & new.names),
+        2 * pair.names_attribute,
+        2 * (pair.names_attribute and (pair.values_differ or _differ(old.names, new.names))),
+        2 * (new.announces_change and pair.values_differ and shared > 0),
+        4 * new.corrects * pair.similarity,
+        4 * new.ends * pair.similarity,
+        2 * (new.ends and shared > 0),
+        2 * old.tentative,
+        2 * new.adds,
+        math.log(len(old.words) + 1) - 2,
+        math.log(len(new.words) + 1) - 2,
         2 * (not same_subject),
         same_subject and bool(old.subject[0]),
     ]
+
+
+def _differ(first: set[str], second: set[str]) -> bool:
+    return bool(first - second and second - first)
 
 
 @cache

@@ -6,7 +6,7 @@ from ..recall.gate import Need
 from ..recall.recaller import Candidate, Recalled
 from ..storage.facts import Pin
 from ..tokens import TokenCounter
-from .blocks import heading_line, fact_line, memory_block
+from .blocks import fact_line, heading_line, memory_block
 from .prompt import FactDecision
 
 _STANDING_SHARE = 5  # automatic pins get one part in this many

@@ -27,7 +27,7 @@ _CONSTRAINT = 0.7
 _MAX_CONSTRAINTS = 5
 # How far below the best fact's score, in log-odds, another is still sent.
 _RECALL_SPREAD = 9.0
-_ADVICE_SPREAD = 3.9
+_ADVICE_SPREAD = 4.6
 
 _OWN_LIFE = re.compile(r"\b(?:my|our|(?:did|have|had|was|am) (?:i|we))\b", re.IGNORECASE)
 
@@ -70,7 +70,7 @@ def decide(intent: Intent, ranking: Ranking, index: UserIndex) -> Verdict:
     signals, bearing = ranking.signals, intent.bearing[ranking.positions]
     match = 0.6 * signals.meaning + 0.4 * signals.tokens + 0.2 * signals.keywords
     names_speaker = bool(signals.speaker.any())
-    evidence = np.clip(10 * (match.max(initial=0) - _ORDINARY_MATCH), -0.3, 2.5) + 6.5 * names_speaker
+    evidence = np.clip(10 * (match.max(initial=0) - _ORDINARY_MATCH), -0.3, 5) + 6.5 * names_speaker
     if intent.personal + evidence < 0:
         return Verdict(Need.NOTHING, ranking.scores, np.zeros(len(match), np.bool_))
     if intent.need is Need.RECALL or names_speaker:
@@ -78,9 +78,10 @@ def decide(intent: Intent, ranking: Ranking, index: UserIndex) -> Verdict:
         scores = ranking.scores + bearing - np.log((index.columns.chars[ranking.positions] + 20) / 100)
         plausible = match + 0.4 * bearing + 0.3 * (signals.speaker + signals.date + signals.before) > _RECALL_FLOOR
         return Verdict(Need.RECALL, scores, plausible & (scores > scores.max(initial=0) - _RECALL_SPREAD))
-    scores = 4.7 * signals.meaning + 7 * signals.tokens + 3 * bearing + 6 * signals.session - 5 * signals.generic
+    scores = 4.7 * signals.meaning + 3 * (signals.tokens + bearing) + 4 * signals.message + 6 * signals.session
+    scores -= 5 * signals.generic + 0.5 * signals.lateness
     # A shared word is not enough: running marathons has no bearing on running a script.
-    plausible = signals.meaning + bearing + 0.3 * signals.keywords * (bearing > 0.05) > _ADVICE_FLOOR
+    plausible = np.maximum(signals.meaning, 0) + bearing + 0.3 * signals.keywords * (bearing > 0.05) > _ADVICE_FLOOR
     relevant = plausible & (scores > scores.max(initial=0) - _ADVICE_SPREAD)
     # An allergy matters to a dinner request however much better some liking matches its words.
     constraints = np.argsort(-bearing)[:_MAX_CONSTRAINTS]

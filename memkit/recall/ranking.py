@@ -36,14 +36,20 @@ class Signals(NamedTuple):
     own: Floats  # it is about the speaker
     timed: Floats  # it gives a time, and the query asks for one
     specific: Floats  # it names something
+    counted: Floats  # it gives a quantity, and the query asks for one
+    undone: Floats  # it is only a wish or a question, and the query asks what happened
 
 
 # Scores are log-odds: one point is a factor of e. The order is that of `Signals`.
-WEIGHTS = np.array([3.3, 0.6, 2.3, 1.2, 2.7, 3.6, 0.9, 0.6, 4.5, 5.6, -0.3, -3.8, 0.7, 0.5, 1.3, 0.4], np.float32)
+WEIGHTS = np.array(
+    [3.7, 0.7, 2.5, 1.6, 2.7, 3.5, 0.8, 0.7, 3.6, 4.9, -0.4, -4.3, 0.8, 0.4, 1.3, 0.4, 1.3, -0.6], np.float32
+)
 
 _ASKS_WHEN = re.compile(
     r"\b(?:when|how long|how many (?:day|week|month|year)s|(?:what|which) (?:year|month|date|day))\b", re.I
 )
+_ASKS_QUANTITY = re.compile(r"\b(?:how (?:many|much|old|long)|total|number)\b", re.I)
+_ASKS_WHAT_HAPPENED = re.compile(r"\b(?:did|was|were|have i|has|had|\w{2,20}[^e\W]ed|took|bought|spent|got)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ def rank(
 
     direct = np.where(eligible, np.maximum(meaning, 0) + 0.8 * matched + 0.3 * cued, 0).astype(np.float32)
     before, after, nearby = _neighbours(index, direct)
-    own, timed, specific = columns.traits.T
+    own, timed, specific, counted, tentative = columns.traits.T
     rough = (
         direct + 0.3 * speaker + 0.4 * dated + 0.15 * (before + after) + 0.5 * nearby + 0.05 * (own + specific) + prior
     )
@@ -105,6 +111,8 @@ def rank(
         own=own[short],
         timed=timed[short] * bool(_ASKS_WHEN.search(query)),
         specific=specific[short],
+        counted=counted[short] * bool(_ASKS_QUANTITY.search(query)),
+        undone=tentative[short] * bool(_ASKS_WHAT_HAPPENED.search(query)),
     )
     return Ranking(short, signals)
 
@@ -178,6 +186,6 @@ def _late_interaction(index: UserIndex, query: Encoded, short: Positions, ignore
 
 
 def _piece_weights(pieces: Postings, keys: list[int], size: int) -> Floats:
-    weights = np.array([_rarity(max(1, np.count_nonzero(pieces.keys == key)), size) for key in keys], np.float32)
+    weights = np.array([_rarity(max(1, int(np.count_nonzero(pieces.keys == key))), size) for key in keys], np.float32)
     shares: Floats = weights / weights.sum()
     return shares

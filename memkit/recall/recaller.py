@@ -63,5 +63,5 @@ class Recaller:
         found = {n: Candidate(index.rows[n], score, keep) for n, score, keep in ranked}
         pinned = np.flatnonzero(live & (index.columns.pins > 0)).tolist() if gated else []
         pinned.sort(key=lambda n: (-index.rows[n].pin, -index.rows[n].confirmed_at, -n))
-        first = [found.pop(n, None) or Candidate(index.rows[n], 0.0, False) for n in pinned]
+        first = [found.pop(n, Candidate(index.rows[n], 0.0, False)) for n in pinned]
         return Recalled(need, first + list(found.values()), index.predecessors)

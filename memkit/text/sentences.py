@@ -6,6 +6,9 @@ import textwrap
 MAX_SENTENCE_CHARS = 600
 
 _FENCED_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_LOG_LINE = re.compile(
+    r"^\W{0,3}(?:[\d/-]{8,10}[T ])?\d\d:\d\d:\d\d.*|^\W{0,3}(?:DEBUG|INFO|WARN|WARNING|ERROR)\b.*", re.M
+)
 _ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "vs", "e.g", "i.e", "approx", "Ave", "Rd")
 _NOT_AN_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
 _BOUNDARY = re.compile(
@@ -17,7 +20,7 @@ _BOUNDARY = re.compile(
 
 
 def without_code(text: str) -> str:
-    return _FENCED_CODE.sub("\n", text)
+    return _LOG_LINE.sub("", _FENCED_CODE.sub("\n", text))
 
 
 def sentences(text: str) -> list[str]:

@@ -31,6 +31,8 @@ def test_a_fact_is_trimmed_of_the_request_around_it(talk):
         ("I live in Turin and I'm allergic to walnuts.", ["I live in Turin", "I'm allergic to walnuts."]),
         ("I'm a vet and live in Perth.", ["I'm a vet", "I live in Perth."]),
         ("My best friend and I run a flower shop.", None),
+        ("I love cashews, but I'm allergic to them.", None),
+        ("I love cashews. I can't eat them though.", None),
         ("I think I have asthma and my son has it too.", None),
     ],
 )
@@ -113,3 +115,17 @@ def test_the_users_words_around_a_huge_log_are_kept(talk):
     log = "".join(f"2026-03-01T10:00:{n % 60:02} ERROR worker-{n} timed out after {n} ms\n" for n in range(20_000))
     talk.say(f"I work as a site reliability engineer at a bank.\n{log}")
     assert talk.known() == "I work as a site reliability engineer at a bank."
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["I'll always check the tyres first from now on.", "They never answer whenever I ring.", "Make it less formal."],
+)
+def test_only_a_lasting_request_to_the_assistant_is_pinned(talk, text):
+    talk.say(text)
+    assert not any(fact.pinned for fact in talk.facts())
+
+
+def test_an_aside_in_a_request_is_kept(talk):
+    talk.say("Can you recommend more novels like Middlemarch, which I just finished?")
+    assert "Middlemarch" in talk.known()

@@ -32,6 +32,8 @@ def test_a_new_value_replaces_the_old_which_stays_as_history(talk, old, new):
         ("I'm allergic to bees.", "I'm allergic to shellfish."),
         ("I live in Malmo.", "My sister lives in Bilbao."),
         ("My son Ivo lives in Rome.", "My son Max lives in Oslo."),
+        ("I bought a new Skoda Fabia.", "It's a manual, which I love."),
+        ("I live in Malmo.", "I'm thinking of moving to Lund."),
         ("I ran 5 km yesterday.", "I ran 8 km today."),
         ("I love pottery, it helps me relax.", "I'm excited to see where my pottery takes me."),
     ],

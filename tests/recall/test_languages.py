@@ -1,5 +1,3 @@
-import pytest
-
 from tests.support.talk import Talk
 
 RUSSIAN = ("Я увлекаюсь скалолазанием. Мою лучшую подругу зовут Варвара.", "Как зовут мою лучшую подругу?", "Варвара")

@@ -9,8 +9,8 @@ from ...text.sentences import sentences
 HIDDEN_QUOTATION = '"…"'
 
 _ASKING = (
-    r"(?:(?:can|could|would|will|do|did|have|are) you|(?:can|could|should|shall|do|am) (?:i|we)|is (?:it|that|there|this)"
-    r"|are there|does (?:it|that)"
+    r"(?:(?:can|could|would|will|do|did|have|are) you|(?:can|could|should|shall|do|am) (?:i|we)"
+    r"|is (?:it|that|there|this)|are there|does (?:it|that)"
     r"|(?:what|how|why|where|which)(?:['’]?s| is| are| do| does| should| can| would| about)"
     r"|how (?:much|many|long)|any (?:ideas?|tips|advice|suggestions|recommendations|thoughts)|please|pls"
     r"|(?:give|tell|help|make|write|show|find) me|i(?: was|['’]m| am) wondering|i (?:want|wanted) to know)\b"
@@ -31,6 +31,8 @@ _SCOPE = re.compile(
     r"|says|say|told|claims?|dreamt?|dreamed|forget|when|whenever|not true|used to|between)\b|[\"“(]",
     re.IGNORECASE,
 )
+# An object that stands for something said before, as in "I'm allergic to them".
+LEANS_BACK = re.compile(r"(?:\S+ ){1,7}(?:it|them|those|one)(?: (?:\w+ ?){1,3})?\W*$", re.IGNORECASE)
 _ASKS = re.compile(_ASKING, re.IGNORECASE)
 _FIRST_PERSON = re.compile(r"i\b", re.IGNORECASE)
 _FILLER = re.compile(
@@ -84,7 +86,8 @@ def _split(sentence: str) -> list[str]:
             separable = before.count(" ") >= 2 and after.count(" ") >= 2 and not _SCOPE.search(before)
             # "and I" may complete a subject, as in "My best friend and I run a shop".
             compound = _FIRST_PERSON.match(after) and seam[0] == " and " and not _has_own_verb(before)
-            separable = separable and not compound and not (elided and not _is_plainly_mine(before))
+            dependent = compound or LEANS_BACK.match(after) or (elided and not _is_plainly_mine(before))
+            separable = separable and not dependent
         if separable:
             pieces.append(before)
             start, subject = seam.end(), "I " * elided

@@ -6,6 +6,8 @@ from datetime import datetime
 from ...models.embedders import Encoded
 from ...storage.facts import Source
 
+ASKED = "(Asked:"  # opens a short answer that is kept with its question
+
 
 @dataclass(frozen=True)
 class Utterance:

@@ -5,12 +5,21 @@ import re
 from ...text.keywords import STOP_WORDS, words
 from .findings import ForgetRequest, Utterance
 
+_REMOVING = "forget|unlearn|delet|eras|wip|remov|purg|scrub|clear|drop|discard|scra[pt]|strike|expung|disregard"
 _VERB = re.compile(
-    r"\b(?:forget|unlearn|delet|eras|wip|remov|purg|scrub|clear|drop|discard|scra[pt]|strike|expung|disregard|rid\b"
-    r"|pretend|take\b.{0,60}\b(?:off|out|back)|off the record"
-    r"|(?:not|\w+n't|dont|stop|no need to|no longer|never)\b.{0,30}\b(?:remember|keep|kept|stor|sav|hold|record|retain|know)"
+    rf"\b(?:{_REMOVING}|rid\b|pretend"
+    r"|take\b.{0,60}\b(?:off|out|back)|off the record|(?:not|\w+n't|dont|stop|no need to|no longer|never)\b.{0,30}"
+    r"\b(?:remember|keep|kept|stor|sav|hold|record|retain|know)"
     r"|oubli|efface|supprim|olvid|borr[ae]|vergiss|lösch|dimentic|cancella|esque[cç]|apag|vergeet|zapomnij|unut|lupakan"
     r"|hapus|забуд|удали|انس|भूल)|忘|删|削除|잊|삭제",
+    re.IGNORECASE,
+)
+# "Don't forget", "why did you delete" and "I keep forgetting" use the verb, and ask for no such thing.
+_NOT_ASKED = re.compile(
+    rf"(?:\b(?:not|dont|never|cant|wont)|n't|\b(?:did|have) you)(?: you| ever| to| dare| go)* (?:{_REMOVING})\w*"
+    r"|\b(?:i|we)(?: always| often| sometimes| keep| tend to| might| will|'ll)* forg[eo]t\w*"
+    r"|\b(?:n'oublie|no (?:te )?olvid|non dimentic|não (?:se )?esque[cç]|не забуд)\w*|\bverg[ie]\w+ (?:\w+ )?ni(?:ch|e)t"
+    r"|(?:别|不要)忘|忘れないで|잊지 ?마",
     re.IGNORECASE,
 )
 # "Forget it" and "scrap that" change the subject. To take something back, one mentions saying or remembering it.
@@ -30,6 +39,10 @@ _REQUEST_WORDS = """
 _NOT_TOPIC = STOP_WORDS | frozenset(_REQUEST_WORDS.split())
 
 
+def denies_request(clause: str) -> bool:
+    return bool(_NOT_ASKED.search(clause.replace("’", "'")))
+
+
 def read_request(
     clause: str, utterance: Utterance, preceding: str, *, names_topic: bool = True
 ) -> ForgetRequest | None:
@@ -42,6 +55,7 @@ def read_request(
         return ForgetRequest(utterance, topic)
     if _EVERYTHING.search(clause):
         return ForgetRequest(utterance, everything=True)
-    if _VERB.search(preceding.replace("’", "'")) and _ABOUT_MEMORY.search(preceding):  # "Don't keep X. Delete it."
+    # "Don't keep X. Delete it."
+    if _VERB.search(preceding.replace("’", "'")) and _ABOUT_MEMORY.search(preceding) and not denies_request(preceding):
         return read_request(preceding, utterance, "")
     return ForgetRequest(utterance) if _ABOUT_MEMORY.search(clause) else None

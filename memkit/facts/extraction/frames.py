@@ -16,6 +16,7 @@ _INVITES_PASTE = re.compile(
 _NAMES_TEXT = re.compile(
     r"\b(?:lines?|sentences?|words|text|phrase|following|starts|begins|opens|goes|says|reads)( with)?:$"
 )
+_TO_REMEMBER = re.compile(r"(?:\S+ ){0,2}(?:remember|note|save|for the record|about me)\b(?: \S+){0,2}$", re.I)
 _POINTS_BACK = re.compile(r"(?:it|that|those)(?:['’]s| is| was| are| were)\b|.*\b(?:above|that)\W*$", re.I)
 
 
@@ -52,6 +53,8 @@ def own_words(
 
 
 def _introduces_material(lead_in: str, verdict: Verdict, ends_line: bool) -> bool:
+    if _TO_REMEMBER.match(lead_in.rstrip(":")) and verdict.odds["quoting"] < 0.8:
+        return False
     return verdict.odds["quoting"] > 0.45 or (
         verdict.is_("request") and (ends_line or bool(_NAMES_TEXT.search(lead_in)))
     )

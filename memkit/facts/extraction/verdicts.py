@@ -1,5 +1,6 @@
 """Runs the heads over a batch of clauses and short answers, embedding only what wording alone cannot dismiss."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from ..encoder import Model
 _CONSEQUENTIAL = ("fact", "instruction", "forget", "retract", "roleplay", "unplay", "quoting")
 _WORTH_EMBEDDING = 0.06
 _SURE = 0.6
+
+# A statement inside a request, as in "more books like Emma, which I just finished". The heads see only the request.
+ASIDE = re.compile(r"(?:, which(?: \w+){0,2} (?:I|me|we)|\b(?:since|because) (?:I|we))\b(?!['’]d| (?:need|want))")
 
 
 class Verdict(NamedTuple):
@@ -29,7 +33,9 @@ def judge(task: str, texts: Sequence[str], model: Model) -> dict[str, Verdict]:
     odds = softmax(worded)
     chances = odds[:, [label in _CONSEQUENTIAL for label in labels]].sum(axis=1)
     # The lexicon knows little but English, so it may dismiss nothing in another script.
-    hopeful = [n for n, chance in enumerate(chances) if chance > _WORTH_EMBEDDING or is_foreign(texts[n])]
+    hopeful = [
+        n for n, text in enumerate(texts) if chances[n] > _WORTH_EMBEDDING or is_foreign(text) or ASIDE.search(text)
+    ]
     encoded = dict(zip(hopeful, model.embedder.encode([texts[n] for n in hopeful]), strict=True))
     if encoded:
         odds[hopeful] = model.heads.judge(task, np.array([item.vector for item in encoded.values()]), worded[hopeful])
