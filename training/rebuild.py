@@ -17,13 +17,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from memkit.facts.claims import Claim
-from memkit.facts.revision import RELATIONS, Pair, pair_inputs, pair_wording
+from memkit.facts.revision import Pair, Relations, pair_inputs, pair_wording
 from memkit.models.embedders import DEFAULT, MULTILINGUAL, Embedder, load_embedder
 from memkit.models.heads import TASKS, Heads, fit_heads, network_arrays
 from memkit.models.lexicon import WEIGHTS, Lexicon, wording
 from memkit.models.network import fit
 
 DATA = Path(__file__).parent / "data"
+RELATIONS = Relations._fields
 _TO_THE_ASSISTANT = re.compile(r"\b(?:you|your|please|answers?|repl\w+|call me)\b", re.IGNORECASE)
 SAMPLE_SIZES = {"statement": 1_000, "answer": 120, "request": 600, "topic": 500, "strength": 150, "slot": 400}
 

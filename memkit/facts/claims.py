@@ -19,21 +19,21 @@ _CORRECTION = re.compile(
     re.IGNORECASE,
 )
 _ENDING = re.compile(
-    r"\b(?:any ?more|(?:no|any) longer|no more|quit|stopped|g[ai]ven? (?:up|away)|sold|cancell?ed|retired|broke up|split"
-    r"|divorced|died|passed away|ditched|rid|ended|closed|resigned|single)\b",
+    r"\b(?:any ?more|(?:no|any) longer|no more|quit|stopped|g[ai]ven? (?:up|away)|sold|cancell?ed|retired|broke up"
+    r"|split|divorced|died|passed away|ditched|rid|ended|closed|resigned|single)\b",
     re.IGNORECASE,
 )
 _CHANGE = re.compile(
-    r"\b(?:now(?! that|, i['’]m (?:wonder|curious))|nowadays|these days|instead|new"
-    r"|different|turn(?:s|ed)(?! out \w+\W*$)|mov(?:ed|ing)|relocat\w+|switch\w+|swap\w+|chang\w+|replac\w+|updat\w+"
-    r"|(?:up|down)graded|left|traded|reschedul\w+|postponed|pushed|slipped"
-    r"|brought forward|gone|went|(?:up|down|over|(?:i['’]?m|we['’]re|am|are) back) to|upped|raised|increased|lowered|reduced|dropped|doubled"
-    r"|halved|cut|promoted|going forward|from (?:now|here)|as of"
-    r"|off|t(?:ook|aken) over|joined|transferred|started)\b",
+    r"\b(?:now(?! that)|nowadays|these days|instead|new|different|going forward|from (?:now|here)|as of"
+    r"|turn(?:s|ed)(?! out \w+\W*$)|mov(?:ed|ing)|relocat\w+|switch\w+|swap\w+|chang\w+|replac\w+|updat\w+|traded"
+    r"|reschedul\w+|postponed|pushed|slipped|brought forward|(?:up|down|over|(?:i['’]?m|we['’]re|am|are) back) to"
+    r"|(?:up|down)graded|upped|raised|increased|lowered|reduced|dropped|doubled|halved|cut"
+    r"|left|gone|went|off|promoted|t(?:ook|aken) over|joined|transferred|started)\b",
     re.IGNORECASE,
 )
 _ADDITION = re.compile(
-    r"\b(?:also|too\W*$|as well|another|(?:my|our) (?:other|first|second)|extra|spare|hired?|rental|borrow\w+|former)\b",
+    r"\b(?:also|too\W*$|as well|another|(?:my|our) (?:other|first|second)|extra|spare|former)\b"
+    r"|\b(?:hired?|rental|borrow\w+)\b",
     re.IGNORECASE,
 )
 _CALENDAR = """january february march april june july august september october november december

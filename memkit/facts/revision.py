@@ -14,13 +14,19 @@ from ..models.network import Network, softmax
 from .claims import Claim
 from .extraction.people import SELF, mentions
 
-RELATIONS = ("replaces", "coexists", "repeats")
-
 _SLOTS = TASKS["slot"].labels[1:]
 _JOB, _EMPLOYER, _DIET = map(_SLOTS.index, ("job", "employer", "diet"))
 _PEOPLE_SLOTS = [_SLOTS.index(slot) for slot in ("partner", "manager")]
 # These act on the user's own affairs, as in "the landlord raised the rent".
 _AGENTS = ("landlord", "doctor", "therapist", "teacher", "client", "manager")
+
+
+class Relations(NamedTuple):
+    """How likely each is."""
+
+    replaces: float
+    coexists: float
+    repeats: float
 
 
 class Pair(NamedTuple):
@@ -89,10 +95,9 @@ def slot_agreement(slots: Floats, other: Floats) -> Floats:
     return agreement
 
 
-def judge(pairs: Sequence[Pair]) -> Floats:
-    """The probability of each of `RELATIONS`, for each pair."""
-    worded = lexicon("revision").logits(pair_wording(pair.old, pair.new) for pair in pairs)
-    return softmax(_network().logits(pair_inputs(pairs, worded)))
+def judge(pair: Pair) -> Relations:
+    worded = lexicon("revision").logits([pair_wording(pair.old, pair.new)])
+    return Relations(*softmax(_network().logits(pair_inputs([pair], worded)))[0].tolist())
 
 
 def pair_wording(old: Claim, new: Claim) -> set[str]:

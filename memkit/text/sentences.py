@@ -1,16 +1,17 @@
-"""Splits prose into sentences, leaving out code."""
+"""Splits prose into sentences, leaving out code and logs."""
 
 import re
 import textwrap
 
 MAX_SENTENCE_CHARS = 600
+QUESTION_MARKS = ("?", "？")
 
 _FENCED_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LOG_LINE = re.compile(
     r"^\W{0,3}(?:[\d/-]{8,10}[T ])?\d\d:\d\d:\d\d.*|^\W{0,3}(?:DEBUG|INFO|WARN|WARNING|ERROR)\b.*", re.M
 )
-_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Jr", "Sr", "vs", "e.g", "i.e", "approx", "Ave", "Rd")
-_NOT_AN_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
+_ABBREVIATIONS = "Mr Mrs Ms Dr Prof St Mt Jr Sr vs e.g i.e approx Ave Rd Jan Feb Aug Sept Oct Nov Dec"
+_NOT_AN_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS.split())
 _BOUNDARY = re.compile(
     rf"(?<=[.!?…؟।]){_NOT_AN_ABBREVIATION}(?<![ .][A-Z]\.)(?<!\b[ap]\.m\.(?= [a-z]))\s+"
     r"|(?<=[.!?][\"”)])\s+(?=[A-Z])"

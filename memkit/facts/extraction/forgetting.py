@@ -18,8 +18,8 @@ _VERB = re.compile(
 _NOT_ASKED = re.compile(
     rf"(?:\b(?:not|dont|never|cant|wont)|n't|\b(?:did|have) you)(?: you| ever| to| dare| go)* (?:{_REMOVING})\w*"
     r"|\b(?:i|we)(?: always| often| sometimes| keep| tend to| might| will|'ll)* forg[eo]t\w*"
-    r"|\b(?:n'oublie|no (?:te )?olvid|non dimentic|não (?:se )?esque[cç]|не забуд)\w*|\bverg[ie]\w+ (?:\w+ )?ni(?:ch|e)t"
-    r"|(?:别|不要)忘|忘れないで|잊지 ?마",
+    r"|\b(?:n'oublie|no (?:te )?olvid|non dimentic|não (?:se )?esque[cç]|не забуд)\w*"
+    r"|\bverg[ie]\w+ (?:\w+ )?ni(?:ch|e)t|(?:别|不要)忘|忘れないで|잊지 ?마",
     re.IGNORECASE,
 )
 # "Forget it" and "scrap that" change the subject. To take something back, one mentions saying or remembering it.
