@@ -15,7 +15,8 @@ _NAME = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+")
 _FILLER = frozenset(("a", "an", "the", "really", "also", "still", "too", "just", "please", "again"))
 _CONTRACTIONS = {"i'm": "i am", "im": "i am", "i've": "i have", "ive": "i have", "don't": "do not", "dont": "do not"}
 _CORRECTION = re.compile(
-    r"\b(?:sorry|oops|meant|correct\w*|wrong|typo|mistake|misspoke|make that|(?:^|is |are |was |it['’]?s )actually)\b",
+    r"\b(?:sorry(?! to | about| for)|oops|meant|correct\w*|wrong|typo|mistake|misspoke|make that"
+    r"|(?:^|is |are |was |it['’]?s )actually)\b",
     re.IGNORECASE,
 )
 _ENDING = re.compile(

@@ -80,8 +80,9 @@ class _Reconciler:
         # Similarity only nominates. So does giving a value for the same attribute, in whatever words.
         nomination = np.where(live, similarity + 0.5 * slot_agreement(columns.slots, columns.slots[new]), 0)
         nominees = np.flatnonzero(nomination > _NOMINATED)
-        # The more facts a topic already has, the likelier it is that the new one merely joins them.
-        needed = float(np.interp(len(nominees), (2, 12), (_REPLACES_ALONE, _REPLACES_IN_A_CROWD)))
+        # The more facts the topic and the user already have, the likelier it is that the new one merely joins them.
+        crowd = len(nominees) + np.count_nonzero(live) / 50
+        needed = float(np.interp(crowd, (2, 12), (_REPLACES_ALONE, _REPLACES_IN_A_CROWD)))
         outdated = [n for n in map(ledger.index.positions.get, replaces or ()) if n is not None and live[n]]
         for other in nominees[np.argsort(-nomination[nominees])[:_CANDIDATES]].tolist():
             if replaces is not None and other < ledger.stored:

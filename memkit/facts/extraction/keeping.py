@@ -9,14 +9,14 @@ from .findings import Utterance
 from .verdicts import ASIDE, Verdict, is_foreign
 
 # How likely a clause must be to state a fact.
-IN_FIRST_PERSON = 0.16
+IN_FIRST_PERSON = 0.2
 _BURIED = 0.12  # a request that mentions something of the user's may be all that ever tells of it
-_IN_A_REPLY = 0.18
-_UNATTRIBUTED = 0.42
-_AMONG_PEOPLE = 0.04  # what people tell each other is seldom a task's material, so most of it is their own news
+_IN_A_REPLY = 0.2
+_UNATTRIBUTED = 0.33
 _BARE = 0.9
 _IN_A_PASSAGE = 0.97  # several sentences and no "I": a puzzle, an article or a specification
 _OVER_PASSING = 1.4  # times its chance of being a passing state
+_OVER_HYPOTHETICAL = 0.7
 
 _SPEAKER = re.compile(r"\b(?:i|im|ive|my|mine|we|our)\b", re.I)  # not the "me" of "tell me"
 _OWN_THING = re.compile(r"\b(?:my|our|(?:which|that|since|because|as) (?:i|we))\b", re.I)
@@ -33,8 +33,11 @@ _ABOUT_ONE_ANSWER = re.compile(r"\b(?:it|this|that|them|these|more|less|again|in
 
 
 def states_fact(text: str, verdict: Verdict, utterance: Utterance, *, conversational: bool) -> bool:
+    if utterance.among_people and _is_news(text, verdict):
+        return True
     least = _threshold(text, verdict, utterance, conversational)
-    return verdict.odds["fact"] > max(least, _OVER_PASSING * verdict.odds["passing"])
+    unreal = max(_OVER_PASSING * verdict.odds["passing"], _OVER_HYPOTHETICAL * verdict.odds["hypothetical"])
+    return verdict.odds["fact"] > max(least, unreal)
 
 
 def instructs(text: str, verdict: Verdict, message_clauses: int) -> bool:
@@ -48,9 +51,14 @@ def instructs(text: str, verdict: Verdict, message_clauses: int) -> bool:
     return verdict.odds["instruction"] > 0.9 and not one_off
 
 
+def _is_news(text: str, verdict: Verdict) -> bool:
+    """What people tell each other is seldom a task's material. If it has any substance, it is most likely news."""
+    substance = len(keywords(text)) + bool(_SPEAKER.search(text))
+    idle = verdict.is_("request") or verdict.odds["passing"] + verdict.odds["hypothetical"] > 0.9
+    return substance > 2 and not idle and verdict.odds["fact"] > (0.01 if substance > 4 else 0.05)
+
+
 def _threshold(text: str, verdict: Verdict, utterance: Utterance, conversational: bool) -> float:
-    if utterance.among_people and len(keywords(text)) > 1 and not verdict.is_("request", "passing", "hypothetical"):
-        return _AMONG_PEOPLE
     if ASIDE.search(text) and verdict.is_("request", "fact"):
         return 0
     if not (_SPEAKER.search(text) or is_foreign(text)) and _is_bare(text, verdict):
@@ -59,7 +67,7 @@ def _threshold(text: str, verdict: Verdict, utterance: Utterance, conversational
         return _BURIED
     if FIRST_PERSON.search(text) or is_foreign(text):
         return IN_FIRST_PERSON
-    if not conversational:
+    if not (conversational or utterance.among_people):
         return _IN_A_PASSAGE
     return _IN_A_REPLY if utterance.prompted_by else _UNATTRIBUTED
 

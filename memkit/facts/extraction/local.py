@@ -25,7 +25,7 @@ _FORGET = 0.5
 # A longer message is mostly a pasted document, with the user's own words around it.
 _EDGE_CHARS = 15_000
 _EDGE_CLAUSES = 20
-_MAX_JOINED_CHARS = 220
+_MAX_JOINED_CHARS = 160
 _MAX_ANSWER_WORDS = 9
 _MAX_CUES = 24
 
