@@ -17,17 +17,16 @@ from ..facts.index import UserIndex
 from ..facts.revision import slot_agreement
 from ..models.embedders import Encoded, Floats
 from ..models.heads import Heads, read_wording
-from .ranking import Ranking
+from .ranking import Ranking, best_by_group
 
 _ABOUT_THE_PAST = 0.4
-_ORDINARY_MATCH = 0.42  # as close as an impersonal message tends to come to some fact
 _RECALL_FLOOR = 0.12
 _ADVICE_FLOOR = 0.22
 _CONSTRAINT = 0.7
 _MAX_CONSTRAINTS = 5
 # How far below the best fact's score, in log-odds, another is still sent.
 _RECALL_SPREAD = 9.0
-_ADVICE_SPREAD = 4.6
+_ADVICE_SPREAD = 4.3
 
 _OWN_LIFE = re.compile(r"\b(?:my|our|(?:did|have|had|was|am) (?:i|we))\b", re.IGNORECASE)
 
@@ -36,6 +35,12 @@ class Need(StrEnum):
     NOTHING = "nothing"  # the answer is the same whoever asks
     RECALL = "recall"  # it asks about the user or their people
     ADVICE = "advice"  # the user's circumstances could change the answer
+
+
+# What the closest fact adds to the log-odds that memory is needed. An impersonal message seldom passes 0.42.
+# Advice may well need a fact that is nothing like it, so a poor match counts less against it.
+_BEST_MATCH = (0.3, 0.42, 0.6, 0.9)
+_EVIDENCE = {Need.RECALL: (-0.9, 0, 3, 5.5), Need.ADVICE: (-0.3, 0, 2, 3)}
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def decide(intent: Intent, ranking: Ranking, index: UserIndex) -> Verdict:
     signals, bearing = ranking.signals, intent.bearing[ranking.positions]
     match = 0.6 * signals.meaning + 0.4 * signals.tokens + 0.2 * signals.keywords
     names_speaker = bool(signals.speaker.any())
-    evidence = np.clip(10 * (match.max(initial=0) - _ORDINARY_MATCH), -0.3, 5) + 6.5 * names_speaker
+    evidence = np.interp(match.max(initial=0), _BEST_MATCH, _EVIDENCE[intent.need]) + 6.5 * names_speaker
     if intent.personal + evidence < 0:
         return Verdict(Need.NOTHING, ranking.scores, np.zeros(len(match), np.bool_))
     if intent.need is Need.RECALL or names_speaker:
@@ -82,6 +87,8 @@ def decide(intent: Intent, ranking: Ranking, index: UserIndex) -> Verdict:
     scores -= 5 * signals.generic + 0.5 * signals.lateness
     # A shared word is not enough: running marathons has no bearing on running a script.
     plausible = np.maximum(signals.meaning, 0) + bearing + 0.3 * signals.keywords * (bearing > 0.05) > _ADVICE_FLOOR
+    messages = index.messages[ranking.positions]  # the rest of a good fact's message is its context
+    scores = np.maximum(scores, best_by_group(scores, messages)[messages] - 1)
     relevant = plausible & (scores > scores.max(initial=0) - _ADVICE_SPREAD)
     # An allergy matters to a dinner request however much better some liking matches its words.
     constraints = np.argsort(-bearing)[:_MAX_CONSTRAINTS]

@@ -103,8 +103,8 @@ def rank(
         date=dated[short],
         before=before[short],
         after=after[short],
-        message=_best_by_group(tokens, messages)[messages],
-        session=_best_by_group(tokens, index.conversations[messages])[index.conversations[messages]],
+        message=best_by_group(tokens, messages)[messages],
+        session=best_by_group(tokens, index.conversations[messages])[index.conversations[messages]],
         lateness=np.log1p(index.lateness[short]),
         generic=np.vecdot(columns.vectors[short], index.centre),
         detail=np.log1p(columns.lengths[short]),
@@ -117,7 +117,7 @@ def rank(
     return Ranking(short, signals)
 
 
-def _best_by_group(values: Floats, groups: Positions) -> Floats:
+def best_by_group(values: Floats, groups: Positions) -> Floats:
     best = np.zeros(groups.max(initial=-1) + 1, np.float32)
     np.maximum.at(best, groups, values)
     return best
@@ -160,13 +160,13 @@ def _date_match(days: NDArray[np.datetime64], named: list[Period]) -> Floats:
 def _neighbours(index: UserIndex, direct: Floats) -> tuple[Floats, Floats, Floats]:
     """The best match just before each fact, just after it, and in its message and session."""
     messages, conversations = index.messages, index.conversations
-    best = _best_by_group(direct, messages)
+    best = best_by_group(direct, messages)
     before, after = np.zeros((2, len(best)), np.float32)
     for step in (1, 2):
         together = conversations[step:] == conversations[:-step]
         before[step:] = np.maximum(before[step:], best[:-step] * together)
         after[:-step] = np.maximum(after[:-step], best[step:] * together)
-    nearby = best + _best_by_group(best, conversations)[conversations]
+    nearby = best + best_by_group(best, conversations)[conversations]
     return before[messages], after[messages], nearby[messages]
 
 
