@@ -100,7 +100,11 @@ def startup(plan: Plan) -> Measured:
 @cache
 def _scores(plan: Plan) -> tuple[str, dict[str, dict[str, Any]]]:
     source, chosen = cases(plan)
-    return source, {name: in_own_process(measure, name, chosen, False) for name in ("memkit", *plan.peers)}
+    # The systems take turns, so that a slow spell of the machine does not decide a ratio.
+    names = ("memkit", *plan.peers)
+    rounds = [{name: in_own_process(measure, name, chosen, False) for name in names} for _ in range(plan.launches)]
+    figures = ("median_ms", "p99_ms", "turns_per_s")
+    return source, {name: {f: median(scores[name][f] for scores in rounds) for f in figures} for name in names}
 
 
 def _learn(name: str, folder: Path, case: Case) -> None:

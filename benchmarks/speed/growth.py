@@ -1,9 +1,9 @@
 """What grows with size, and what must not."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from multiprocessing import get_context
 from pathlib import Path
@@ -18,6 +18,7 @@ from .against_peers import cases
 from .plan import Measured, Plan, Target, at_most
 from .stores import USER, conversation, copy_user, new_store, questions, warm_manager
 
+_CALLS_IN_A_ROW = 20
 _SESSIONS_PER_USER = 20
 _WRITER_PAUSE_SECONDS = 0.01
 
@@ -28,31 +29,33 @@ def timings(seconds: Sequence[float]) -> dict[str, Any]:
 
 
 def session(plan: Plan) -> Measured:
-    rows = []
-    for size in plan.messages:
-        with new_store(100) as path, warm_manager(path) as memory:
+    with ExitStack() as stack:
+        managers = {size: _open(stack, stack.enter_context(new_store(100))) for size in plan.messages}
+        for size, memory in managers.items():
             memory.append(conversation(size), user_id=USER, session_id="chat", learn=False)
-            rows.append({"Messages": size} | _first_and_warm(memory, plan))
+        rows = _first_and_warm("Messages", managers, plan)
     return Measured("`build_prompt` by the session's length", rows, [_growth(rows, "Messages", 0, 1.3)])
 
 
 def users(plan: Plan) -> Measured:
-    rows = []
-    for size in plan.users:
-        with new_store(10) as path:
+    with ExitStack() as stack:
+        managers = {}
+        for size in plan.users:
+            path = stack.enter_context(new_store(10))
             copy_user(path, size)
-            with warm_manager(path) as memory:
-                row = {"Users": size} | _first_and_warm(memory, plan)
-                others = [f"user{n}" for n in range(1, size, max(1, size // plan.calls))]
-                rows.append(row | {"Uncached user, median ms": timings(_prompts(memory, others))["Median ms"]})
+            managers[size] = _open(stack, path)
+        rows = _first_and_warm("Users", managers, plan)
+        for row, (size, memory) in zip(rows, managers.items(), strict=True):
+            others = [f"user{n}" for n in range(1, size, max(1, size // plan.calls))]
+            seconds = [_prompt(memory, text, user) for user, text in zip(others, questions(len(others)), strict=True)]
+            row["Uncached user, median ms"] = timings(seconds)["Median ms"]
     return Measured("`build_prompt` by the number of users, with 10 facts each", rows, [_growth(rows, "Users", 0, 1.3)])
 
 
 def facts(plan: Plan) -> Measured:
-    rows = []
-    for size in plan.facts:
-        with new_store(size) as path, warm_manager(path) as memory:
-            rows.append({"Facts": size} | _first_and_warm(memory, plan))
+    with ExitStack() as stack:
+        managers = {size: _open(stack, stack.enter_context(new_store(size))) for size in plan.facts}
+        rows = _first_and_warm("Facts", managers, plan)
     return Measured("`build_prompt` by one user's facts", rows, [_growth(rows, "Facts", -2, 2)])
 
 
@@ -81,16 +84,25 @@ def sweep(plan: Plan) -> Measured:
     return Measured("Sweeping expired sessions while another process writes", rows, targets)
 
 
-def _prompts(memory: MemoryManager, user_ids: Sequence[str]) -> list[float]:
-    asked: Iterable[tuple[str, str]] = zip(user_ids, questions(len(user_ids)), strict=True)
-    return [timed(memory.build_prompt, text, user_id=user_id, session_id="chat")[1] for user_id, text in asked]
+def _open(stack: ExitStack, path: Path) -> MemoryManager:
+    return stack.enter_context(warm_manager(path))
 
 
-def _first_and_warm(memory: MemoryManager, plan: Plan) -> dict[str, Any]:
-    first, *warm = _prompts(memory, [USER] * (plan.calls + 1))
-    if not median_low(len(memory.build_prompt(text, user_id=USER, session_id="chat").facts) for text in questions(10)):
-        raise MemkitError("half of the timed prompts held no fact, so their median would mean nothing")
-    return {"First call ms": first * 1000} | timings(warm)
+def _prompt(memory: MemoryManager, text: str, user_id: str = USER) -> float:
+    return timed(memory.build_prompt, text, user_id=user_id, session_id="chat")[1]
+
+
+def _first_and_warm(label: str, managers: Mapping[int, MemoryManager], plan: Plan) -> list[dict[str, Any]]:
+    """The sizes take turns, so that a slow spell of the machine falls on all of them."""
+    asked = questions(plan.calls + 1)
+    seconds: dict[int, list[float]] = {size: [] for size in managers}
+    for start in range(0, len(asked), _CALLS_IN_A_ROW):
+        for size, memory in managers.items():
+            seconds[size] += [_prompt(memory, text) for text in asked[start : start + _CALLS_IN_A_ROW]]
+    for memory in managers.values():
+        if not median_low(len(memory.build_prompt(text, user_id=USER, session_id="chat").facts) for text in asked[:10]):
+            raise MemkitError("half of the timed prompts held no fact, so their median would mean nothing")
+    return [{label: size, "First call ms": first * 1000} | timings(warm) for size, (first, *warm) in seconds.items()]
 
 
 def _growth(rows: Sequence[dict[str, Any]], size: str, base: int, bound: float) -> Target:

@@ -11,9 +11,9 @@ class Plan:
 
     peers: tuple[str, ...] = ("chroma", "mem0")
     data: Path | None = None
-    conversations: int = 2  # of LoCoMo; the first loads the model, so learning is timed on the rest
+    conversations: int = 3  # of LoCoMo; the first loads the model, so learning is timed on the rest
     calls: int = 300
-    launches: int = 3
+    launches: int = 3  # of each process; the median counts
     turns: int = 300
     messages: tuple[int, ...] = (100, 1_000, 10_000, 100_000)
     users: tuple[int, ...] = (10, 100, 1_000, 10_000)

@@ -20,7 +20,7 @@ Positions = NDArray[np.intp]
 
 
 class Postings(NamedTuple):
-    """Which facts hold which keys, as two parallel arrays."""
+    """Which facts hold which keys, as two parallel arrays in the order of the keys."""
 
     keys: NDArray[np.uint32]
     owners: Positions
@@ -28,16 +28,19 @@ class Postings(NamedTuple):
     @classmethod
     def of(cls, key_sets: Iterable[Iterable[int]], positions: Positions) -> "Postings":
         sets = [set(keys) for keys in key_sets]
-        return cls(np.fromiter(chain.from_iterable(sets), np.uint32), np.repeat(positions, [len(s) for s in sets]))
+        keys = np.fromiter(chain.from_iterable(sets), np.uint32)
+        order = np.argsort(keys)
+        return cls(keys[order], np.repeat(positions, [len(s) for s in sets])[order])
 
     def holders(self, key: int) -> Positions:
-        return self.owners[np.flatnonzero(self.keys == key)]
+        wanted = np.uint32(key)  # a Python integer would have the whole array converted
+        return self.owners[self.keys.searchsorted(wanted) : self.keys.searchsorted(wanted, "right")]
 
     def spliced(self, other: "Postings", changed: Positions) -> "Postings":
         kept = ~np.isin(self.owners, changed) if len(changed) else slice(None)
-        return Postings(
-            np.concatenate([self.keys[kept], other.keys]), np.concatenate([self.owners[kept], other.owners])
-        )
+        keys, owners = self.keys[kept], self.owners[kept]
+        places = keys.searchsorted(other.keys)
+        return Postings(np.insert(keys, places, other.keys), np.insert(owners, places, other.owners))
 
 
 class Columns(NamedTuple):

@@ -17,7 +17,8 @@ from .ledger import Ledger, Outcome
 from .revision import Pair, judge, slot_agreement
 
 _CANDIDATES = 4
-_NOMINATED = 0.3
+_CROWD = 12
+_NOMINATED, _NOMINATED_IN_A_CROWD = 0.3, 0.5
 _REPLACES_ALONE, _REPLACES_IN_A_CROWD = 0.15, 0.65
 _REPLACES_UNANNOUNCED = 0.35
 _REPEATS = 0.9
@@ -82,7 +83,9 @@ class _Reconciler:
         nominees = np.flatnonzero(nomination > _NOMINATED)
         # The more facts the topic and the user already have, the likelier it is that the new one merely joins them.
         crowd = len(nominees) + np.count_nonzero(live) / 50
-        needed = float(np.interp(crowd, (2, 12), (_REPLACES_ALONE, _REPLACES_IN_A_CROWD)))
+        needed = float(np.interp(crowd, (2, _CROWD), (_REPLACES_ALONE, _REPLACES_IN_A_CROWD)))
+        if crowd > _CROWD:  # there, a distant fact hardly ever passes the judge
+            nominees = nominees[nomination[nominees] > _NOMINATED_IN_A_CROWD]
         outdated = [n for n in map(ledger.index.positions.get, replaces or ()) if n is not None and live[n]]
         for other in nominees[np.argsort(-nomination[nominees])[:_CANDIDATES]].tolist():
             if replaces is not None and other < ledger.stored:

@@ -43,21 +43,9 @@ class Pair(NamedTuple):
     @property
     def in_tension(self) -> bool:
         """Whether there is any sign of conflict. Without one, two statements on a topic simply both hold."""
-        old, new = self.old, self.new
-        if (new.tentative and not old.tentative) or self._about_different_things():
+        if not self._shows_conflict():
             return False
-        shared = len(old.keywords & new.keywords)
-        if new.announces_change and (shared or self.similarity > 0.3 or self.same_slot > 0.3):
-            return True
-        if old.dated and new.dated and not self.names_attribute:
-            return False  # two events
-        denies = old.negated != new.negated and 2 * shared >= min(len(old.keywords), len(new.keywords))
-        if old.names & new.names and not (_differ(old.names, new.names) or denies or self.values_differ):
-            return False  # it says more about the same thing
-        # Dietary rules add up, and a bare place or title need not be the speaker's.
-        if self.same_slot - self.old_slots[_DIET] * self.new_slots[_DIET] > 0.3 and (shared or new.personal):
-            return True
-        return shared > 0 and (denies or self.values_differ or self.names_attribute)
+        return (self.old.tentative or not self.new.tentative) and not self._about_different_things()
 
     @property
     def values_differ(self) -> bool:
@@ -66,6 +54,21 @@ class Pair(NamedTuple):
     @property
     def names_attribute(self) -> bool:
         return bool(self.old.attribute) and set(self.old.attribute) <= set(self.new.words)
+
+    def _shows_conflict(self) -> bool:
+        old, new = self.old, self.new
+        shared = len(old.keywords & new.keywords)
+        if new.announces_change and (shared or self.similarity > 0.3 or self.same_slot > 0.3):
+            return True
+        denies = old.negated != new.negated and 2 * shared >= min(len(old.keywords), len(new.keywords))
+        differs = shared > 0 and (denies or self.values_differ)
+        # Dietary rules add up, and a bare place or title need not be the speaker's.
+        same_slot = self.same_slot - self.old_slots[_DIET] * self.new_slots[_DIET] > 0.3 and (shared or new.personal)
+        if not (differs or same_slot or self.names_attribute):
+            return False
+        two_events = old.dated and new.dated and not self.names_attribute
+        says_more = old.names & new.names and not (differs or _differ(old.names, new.names))
+        return not (two_events or says_more)
 
     def _about_different_things(self) -> bool:
         old, new = self.old, self.new

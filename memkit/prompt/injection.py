@@ -1,5 +1,6 @@
 """Chooses the recalled facts that go into the memory block, and keeps the reason for each choice."""
 
+import math
 from collections.abc import Set
 
 from ..recall.gate import Need
@@ -22,13 +23,14 @@ def choose_facts(
     headings: set[str] = set()
     framing = count("")
     room, standing_room = budget, budget // _STANDING_SHARE
+    too_long = math.inf  # once the block is full, this saves counting nearly every remaining candidate
     for candidate in recalled.candidates:
         row = candidate.row
         if not (row.pin or candidate.relevant):
             reasons[row.id] = "the message needs no memory" if recalled.need is Need.NOTHING else "not relevant enough"
         elif row.pin != Pin.MANUAL and in_window and any(source.seq in in_window for source in row.sources):
             reasons[row.id] = "its message is still in the window"
-        elif room < 4:
+        elif room < 4 or (len(row.text) >= too_long and not row.pin):
             reasons[row.id] = _TOO_LARGE
         else:
             heading = heading_line(row)
@@ -36,6 +38,7 @@ def choose_facts(
             needed = cost if chosen else count(memory_block([row]))
             if needed > room:
                 reasons[row.id] = _TOO_LARGE
+                too_long = min(too_long, len(row.text) + (0 if heading in headings else len(heading)))
             elif row.pin == Pin.STANDING and not candidate.relevant and cost > standing_room:
                 reasons[row.id] = "standing instructions have used their share"
             else:

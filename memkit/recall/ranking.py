@@ -186,6 +186,6 @@ def _late_interaction(index: UserIndex, query: Encoded, short: Positions, ignore
 
 
 def _piece_weights(pieces: Postings, keys: list[int], size: int) -> Floats:
-    weights = np.array([_rarity(max(1, int(np.count_nonzero(pieces.keys == key))), size) for key in keys], np.float32)
+    weights = np.array([_rarity(max(1, len(pieces.holders(key))), size) for key in keys], np.float32)
     shares: Floats = weights / weights.sum()
     return shares

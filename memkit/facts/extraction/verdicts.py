@@ -12,7 +12,7 @@ from ...models.network import softmax
 from ..encoder import Model
 
 _CONSEQUENTIAL = ("fact", "instruction", "forget", "retract", "roleplay", "unplay", "quoting")
-_WORTH_EMBEDDING = 0.06
+_WORTH_EMBEDDING = 0.09
 _SURE = 0.6
 
 # A statement inside a request, as in "more books like Emma, which I just finished". The heads see only the request.
