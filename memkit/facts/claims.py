@@ -10,7 +10,7 @@ from .extraction.people import subject
 from .traits import FIRST_PERSON, is_tentative
 
 _ATTRIBUTE = re.compile(r"\b(?:my|our) (?:new |current )?((?:\S+ ){0,3}?\S+?)(?: is| are|'s)\b(?! \w+ (?:is|are)\b)")
-_NEGATION = re.compile(r"n't$|^(?:not|no|never|dont|cant|doesnt|nor|without)$")
+_NEGATION = re.compile(r"n't$|^(?:not|no|never|dont|cant|doesnt|nor|without|hates?|dislikes?|detest)$")
 _NAME = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+")
 _FILLER = frozenset(("a", "an", "the", "really", "also", "still", "too", "just", "please", "again"))
 _CONTRACTIONS = {"i'm": "i am", "im": "i am", "i've": "i have", "ive": "i have", "don't": "do not", "dont": "do not"}

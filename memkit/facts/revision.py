@@ -74,6 +74,8 @@ class Pair(NamedTuple):
         old, new = self.old, self.new
         if len(old.attribute) > 1 and old.attribute[1:] == new.attribute[1:] and old.attribute != new.attribute:
             return True  # my work number, my home number
+        if old.attribute and new.words[:1] == ["my"] and not old.keywords & new.keywords and self.same_slot < 0.3:
+            return True  # my meeting, my haircut
         if self.old_slots[_PEOPLE_SLOTS] @ self.new_slots[_PEOPLE_SLOTS] > 0.2:
             return False  # the person is the value
         (old_relation, old_name), (new_relation, new_name) = old.subject, new.subject

@@ -17,6 +17,8 @@ from ..facts.index import UserIndex
 from ..facts.revision import slot_agreement
 from ..models.embedders import Encoded, Floats
 from ..models.heads import Heads, read_wording
+from ..text.keywords import keywords
+from ..text.sentences import QUESTION_MARKS
 from .ranking import Ranking, best_by_group
 
 _ABOUT_THE_PAST = 0.4
@@ -40,7 +42,7 @@ class Need(StrEnum):
 # What the closest fact adds to the log-odds that memory is needed. An impersonal message seldom passes 0.42.
 # Advice may well need a fact that is nothing like it, so a poor match counts less against it.
 _BEST_MATCH = (0.3, 0.42, 0.6, 0.9)
-_EVIDENCE = {Need.RECALL: (-0.9, 0, 3, 5.5), Need.ADVICE: (-0.3, 0, 2, 3)}
+_EVIDENCE = {Need.RECALL: (-1.4, -0.2, 3, 5.5), Need.ADVICE: (-0.3, 0, 2, 3)}
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Intent:
 
     personal: float  # log-odds that it needs memory
     need: Need  # what it needs if so
+    substantial: bool  # not just a pleasantry, which is close to every pleasantry that was ever stored
     about_the_past: bool
     bearing: Floats  # for each fact, how much it bears on the message's topics
 
@@ -65,18 +68,19 @@ def read_intent(query: str, encoded: Encoded, index: UserIndex, heads: Heads) ->
     personal = math.log((1 - impersonal + 1e-3) / (impersonal + 1e-3)) + 0.7 * bool(_OWN_LIFE.search(query))
     topics = heads.judge("topic", vector)[0]
     bearing = np.minimum(np.vecdot(columns.topics, topics / max(topics.max(), 0.3)), 1) * (0.4 + 0.6 * columns.strength)
+    substantial = query.endswith(QUESTION_MARKS) or len(keywords(query)) > 2
     if advice > recall + named + former:
-        return Intent(personal, Need.ADVICE, False, bearing)
+        return Intent(personal, Need.ADVICE, substantial, False, bearing)
     asked_for = slot_agreement(columns.slots, heads.judge("slot", vector)[0, 1:])
-    return Intent(personal, Need.RECALL, bool(former > _ABOUT_THE_PAST), np.maximum(bearing, asked_for))
+    return Intent(personal, Need.RECALL, substantial, bool(former > _ABOUT_THE_PAST), np.maximum(bearing, asked_for))
 
 
 def decide(intent: Intent, ranking: Ranking, index: UserIndex) -> Verdict:
     signals, bearing = ranking.signals, intent.bearing[ranking.positions]
     match = 0.6 * signals.meaning + 0.4 * signals.tokens + 0.2 * signals.keywords
     names_speaker = bool(signals.speaker.any())
-    evidence = np.interp(match.max(initial=0), _BEST_MATCH, _EVIDENCE[intent.need]) + 6.5 * names_speaker
-    if intent.personal + evidence < 0:
+    evidence = float(np.interp(match.max(initial=0), _BEST_MATCH, _EVIDENCE[intent.need]))
+    if intent.personal + (evidence if intent.substantial else min(evidence, 0)) + 6.5 * names_speaker < 0:
         return Verdict(Need.NOTHING, ranking.scores, np.zeros(len(match), np.bool_))
     if intent.need is Need.RECALL or names_speaker:
         # Odds per character, so that the budget holds as much evidence as it can.

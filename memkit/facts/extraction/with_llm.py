@@ -24,7 +24,7 @@ from .verdicts import judge
 MAX_MESSAGE_CHARS = 4_000
 _MAX_FACT_CHARS = 500
 _MAX_KNOWN = 30
-_ONLY_CHATTER = 0.8
+_ONLY_CHATTER, _NO_FACT = 0.5, 0.1
 _MAY_INSTRUCT = 0.15
 _SAME_MEANING = 0.55
 _RELATED = 0.25  # a fact replaces none that is less like it
@@ -162,7 +162,7 @@ class _Batch:
             raise _Rejected("it holds a secret")
         # Small models echo every message, and call each a standing instruction, which would be in every prompt.
         odds = judge("statement", [text], self._model)[text].odds
-        if odds["chatter"] > _ONLY_CHATTER:
+        if odds["chatter"] > _ONLY_CHATTER and odds["fact"] < _NO_FACT:
             raise _Rejected("it states nothing")
         standing = standing and odds["instruction"] > _MAY_INSTRUCT
         text = resolve_dates(text, utterance.said_at)
