@@ -21,6 +21,7 @@ import typer
 
 from memkit import MemoryManager, Prompt
 
+from .report import table
 from .running import RESULTS, Results, run_script, save
 
 Turn = Callable[[str], Awaitable[None]]
@@ -210,8 +211,8 @@ ADAPTERS: dict[str, Callable[[MemoryManager], Turn]] = {
 }
 
 
-async def measure(make: Callable[[MemoryManager], Turn], window: int, turns: int) -> dict[str, float]:
-    """Median milliseconds for a turn, with a full window of this many turns."""
+async def measure(make: Callable[[MemoryManager], Turn], window: int, turns: int) -> float:
+    """Median milliseconds added to a turn, with a full window of this many turns."""
     asyncio.get_running_loop().set_default_executor(InPlace())
     questions = (f"Which train should I take on day {n}?" for n in count())
     with (
@@ -221,17 +222,15 @@ async def measure(make: Callable[[MemoryManager], Turn], window: int, turns: int
         memory.remember("I always travel by train.", user_id=IDS["user_id"], pinned=True)
         for _ in range(window):
             memory.record(memory.build_prompt(next(questions), **IDS), REPLY)
-        turn, added, inside = make(memory), [], []
+        turn, added = make(memory), []
         for _ in range(_WARM_UP_TURNS + turns):
             time.sleep(0.002)  # lets the background thread, which each record wakes, go back to sleep
             memory.seconds_inside, started = 0.0, time.perf_counter()
             await turn(next(questions))
             added.append(time.perf_counter() - started - memory.seconds_inside)
-            inside.append(memory.seconds_inside)
         if (stored := len(memory.history(**IDS))) != 2 * (window + len(added)):
             raise RuntimeError(f"the adapter stored {stored} messages, not two for each turn")
-    medians = (round(1000 * statistics.median(times[_WARM_UP_TURNS:]), 3) for times in (added, inside))
-    return dict(zip(("added_ms", "build_and_record_ms"), medians, strict=True))
+    return 1000 * statistics.median(added[_WARM_UP_TURNS:])
 
 
 def main(
@@ -239,12 +238,12 @@ def main(
     results: Results = RESULTS,
 ) -> None:
     """Measure the milliseconds that each adapter adds to a turn."""
-    measured = {}
-    for name, make in ADAPTERS.items():
-        measured[name] = row = {f"{size} turns": asyncio.run(measure(make, size, turns)) for size in WINDOWS}
-        cells = (f"{size}: +{ms['added_ms']:.2f} ms on {ms['build_and_record_ms']:.2f}" for size, ms in row.items())
-        typer.echo(f"{name:<32}{'    '.join(cells)}")
-    save(results, "adapters", {"adapters": measured})
+    rows = [
+        {"Adapter": name} | {f"{size} turns, ms": asyncio.run(measure(make, size, turns)) for size in WINDOWS}
+        for name, make in ADAPTERS.items()
+    ]
+    save(results, "adapters", {"title": "What an adapter adds to a turn, by the window's size", "rows": rows})
+    typer.echo(table(rows))
 
 
 if __name__ == "__main__":
