@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from itertools import pairwise
 
-from ..text.keywords import keyword, words
+from ..text.keywords import DIGITS, keyword, words
 from .extraction.findings import ASKED
 from .extraction.people import subject
 from .traits import FIRST_PERSON, is_tentative
@@ -37,6 +37,7 @@ _ADDITION = re.compile(
     r"|\b(?:hired?|rental|borrow\w+)\b",
     re.IGNORECASE,
 )
+_TALLY = re.compile(r"\b(?:so far|currently|in total|(?:i|we)(?:['’]ve| have) (?:already|now))\b", re.IGNORECASE)
 _CALENDAR = """january february march april june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday"""
 _CALENDAR_WORDS = frozenset(_CALENDAR.split())
@@ -70,7 +71,7 @@ class Claim:
 
     @cached_property
     def numbers(self) -> set[str]:
-        return {word for word in self.words if not word.isalpha() and "'" not in word}
+        return {DIGITS.get(word, word) for word in self.words if word in DIGITS or not (word.isalpha() or "'" in word)}
 
     @cached_property
     def times(self) -> set[str]:
@@ -99,6 +100,10 @@ class Claim:
     @cached_property
     def ends(self) -> bool:
         return bool(_ENDING.search(self.text))
+
+    @cached_property
+    def tallies(self) -> bool:
+        return bool(_TALLY.search(self.text))
 
     @cached_property
     def adds(self) -> bool:

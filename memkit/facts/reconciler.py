@@ -97,7 +97,7 @@ class _Reconciler:
             if self._adds_nothing(new, other, pair) and judge(pair).repeats > _REPEATS:
                 return self._merge(new, other)
             least = needed if pair.new.announces_change else max(needed, _REPLACES_UNANNOUNCED)
-            if self._may_replace(earlier, later, pair) and judge(pair).replaces > least:
+            if self._may_replace(earlier, later, pair) and (pair.recounts or judge(pair).replaces > least):
                 outdated.append(other)
         ledger.admit(new)
         for other in outdated:

@@ -52,6 +52,13 @@ class Pair(NamedTuple):
         return _differ(self.old.numbers, self.new.numbers) or _differ(self.old.times, self.new.times)
 
     @property
+    def recounts(self) -> bool:
+        """The same thing, with a new running total. The judge takes long sentences like these for separate events."""
+        old, new = self.old, self.new
+        same = self.similarity > 0.78 and old.subject == new.subject and not _differ(old.names, new.names)
+        return same and _differ(old.numbers, new.numbers) and new.tallies and not new.adds
+
+    @property
     def names_attribute(self) -> bool:
         return bool(self.old.attribute) and set(self.old.attribute) <= set(self.new.words)
 

@@ -22,6 +22,8 @@ _FUNCTION_WORDS = """
     whom whose why will with would yes yet you your yours
 """
 STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+_NUMERALS = "zero one two three four five six seven eight nine ten eleven twelve"
+DIGITS = {word: str(n) for n, word in enumerate(_NUMERALS.split())}
 
 
 def words(text: str) -> list[str]:

@@ -13,6 +13,8 @@ from memkit import NotFound
         ("my locker is 41", "my locker is 47"),
         ("I eat fish.", "I don't eat fish."),
         ("I love jazz.", "I hate jazz now."),
+        ("I have two goats.", "I have three goats."),
+        ("I've already knitted four scarves for the fair.", "I've knitted nine scarves for the fair so far."),
         ("I have 3 goats.", "I have 5 goats now."),
         ("Always answer in French.", "From now on, always answer in German."),
     ],

@@ -6,7 +6,7 @@ Embeddings cannot tell "a dog" from "a cat", so a wording is trusted only if it 
 import re
 
 from ...text.dates import resolve_dates
-from ...text.keywords import keyword, keywords, words
+from ...text.keywords import DIGITS, keyword, keywords, words
 from ...text.secrets import redact
 from ...text.sentences import sentences, without_code
 from .findings import Utterance
@@ -14,8 +14,6 @@ from .people import last_person, subject
 
 # A restatement needs these, and they claim nothing by themselves.
 _CONNECTIVES = frozenset(keywords("user name named called currently recently years old"))
-_NUMERALS = "zero one two three four five six seven eight nine ten eleven twelve"
-_DIGITS = {word: str(n) for n, word in enumerate(_NUMERALS.split())}
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 # A question can hold a fact, as in "I'm vegan, what can I cook?", but "Am I diabetic?" holds none.
 _ABOUT_SELF = re.compile(r"\b(?:i(?:['’]m|['’]ve| am| have)|my|our|as an?)\b|^(?:i|we)\b", re.IGNORECASE)
@@ -88,7 +86,7 @@ def _missing(wanted: dict[int, str], known: dict[int, str]) -> dict[int, str]:
 
 def _content(text: str) -> dict[int, str]:
     """Content words, by keyword."""
-    found = (_DIGITS.get(word, word) for word in words(text))
+    found = (DIGITS.get(word, word) for word in words(text))
     return {key: word for word in found if (key := keyword(word))}
 
 
