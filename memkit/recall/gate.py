@@ -27,7 +27,7 @@ _ADVICE_FLOOR = 0.22
 _CONSTRAINT = 0.7
 _MAX_CONSTRAINTS = 5
 # How far below the best fact's score, in log-odds, another is still sent.
-_RECALL_SPREAD = 9.0
+_RECALL_SPREAD = 11.0
 _ADVICE_SPREAD = 4.3
 
 _OWN_LIFE = re.compile(r"\b(?:my|our|(?:did|have|had|was|am) (?:i|we))\b", re.IGNORECASE)

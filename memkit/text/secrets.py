@@ -11,7 +11,10 @@ _KEY = (
     r"(?:api|access|auth|bearer|secret|private|licen[cs]e|product|recovery|encryption|wi-?fi|network|session|refresh)"
     r"[ _-]?(?:key|token)|(?:client|app|webhook|signing)[ _-]secret|credentials?|creds"
 )
-_PHRASE = r"pass ?phrase|(?:seed|recovery|backup|secret) (?:phrase|words)|mnemonic|security answer|memorable word"
+_PHRASE = (
+    r"pass ?phrase|(?:seed|recovery|backup|secret) (?:phrase|words)|mnemonic|(?:security|secret) (?:answer|question)"
+    r"|memorable word"
+)
 _CODE = (
     r"pins?|cv[vc]2?|otp|2fa|ssn|social security|passport (?:number|no)|national insurance|iban|combination|combo"
     r"|(?:account|routing|card) (?:number|no)|key ?(?:safe|pad)|lock ?box|passcode"
@@ -45,6 +48,9 @@ _PATTERNS = [
             re.I,
         ),
         (rf"\b(?:{_PASSWORD}|{_KEY}|token|log ?in)\b[^\n.?]{{0,40}}?(?<![\w@.-])(?P<secret>{_MIXED_VALUE})", re.I),
+        # Named first, and then given as a run of words or on a line of its own.
+        (rf"\b(?:{_PHRASE})\b(?s:.){{0,200}}?\b(?P<secret>(?:[a-z]{{3,8}},? ){{11,23}}[a-z]{{3,8}})\b", re.I),
+        (rf"\b(?:{_PASSWORD}|{_KEY})\b[^\n]{{0,80}}\n\s{{0,3}}(?P<secret>\S{{4,200}}) ?\r?$", re.I | re.M),
         (rf"\b(?:{_PASSWORD})\s(?P<secret>\d{{4,40}}|\"[^\"\n]{{1,200}}\")", re.I),
         (rf"(?<!\S)(?P<secret>\S{{4,200}})\s(?:is|as)\s(?:my|the|our)\s(?:\S{{1,20}}\s)?(?:{_PASSWORD}|pin)\b", re.I),
         (r"(?:token|secret|key)[\"']?\s?(?:=|:(?=\s?\S{12}))\s?(?P<secret>\S{6,})", re.I),

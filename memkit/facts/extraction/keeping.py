@@ -19,6 +19,7 @@ _OVER_PASSING = 1.4  # times its chance of being a passing state
 _OVER_HYPOTHETICAL = 0.7
 
 _SPEAKER = re.compile(r"\b(?:i|im|ive|my|mine|we|our)\b", re.I)  # not the "me" of "tell me"
+_ASKING_I = re.compile(r"^(?:(?:how|what|where|when) )?(?:can|could|should|shall|may|would|do) (?:i|we)\b", re.I)
 _OWN_THING = re.compile(r"\b(?:my|our|(?:which|that|since|because|as) (?:i|we))\b", re.I)
 _OPENS_A_QUESTION = re.compile(r"(?:who|what|when|where|which|why|how|can you|could you|is|are|does|do)\b", re.I)
 _LASTING = re.compile(
@@ -28,7 +29,11 @@ _LASTING = re.compile(
     re.I,
 )
 _HAS_SUBJECT = re.compile(r"(?:\w+, )?(?:but |and )?(?:i|im|ive|we|it|they|he|she|that|this|there|people)\b", re.I)
-_ABOUT_ANSWERS = re.compile(r"\b(?:you|your|answers?|repl(?:y|ies)|respon\w+|explanations?|called|addressed)\b", re.I)
+_ABOUT_ANSWERS = re.compile(
+    r"\b(?:you|your|answers?|repl(?:y|ies)|respon\w+|explanations?|called|addressed)\b"
+    r"|\b(?:go by|call me|we (?:talk|chat|speak))\b",
+    re.I,
+)
 _ABOUT_ONE_ANSWER = re.compile(r"\b(?:it|this|that|them|these|more|less|again|instead|now)\b", re.I)
 
 
@@ -61,7 +66,8 @@ def _is_news(text: str, verdict: Verdict) -> bool:
 def _threshold(text: str, verdict: Verdict, utterance: Utterance, conversational: bool) -> float:
     if ASIDE.search(text) and verdict.is_("request", "fact"):
         return 0
-    if not (_SPEAKER.search(text) or is_foreign(text)) and _is_bare(text, verdict):
+    tells = _SPEAKER.search(_ASKING_I.sub("", text)) or is_foreign(text)
+    if not tells and _is_bare(text, verdict):
         return _BARE
     if _OWN_THING.search(text) and verdict.is_("request"):
         return _BURIED
