@@ -18,7 +18,7 @@ from ..facts.revision import slot_agreement
 from ..models.embedders import Encoded, Floats
 from ..models.heads import Heads, read_wording
 from ..text.keywords import keywords
-from ..text.sentences import QUESTION_MARKS
+from ..text.sentences import is_question
 from .ranking import Ranking, best_by_group
 
 _ABOUT_THE_PAST = 0.4
@@ -68,7 +68,7 @@ def read_intent(query: str, encoded: Encoded, index: UserIndex, heads: Heads) ->
     personal = math.log((1 - impersonal + 1e-3) / (impersonal + 1e-3)) + 0.7 * bool(_OWN_LIFE.search(query))
     topics = heads.judge("topic", vector)[0]
     bearing = np.minimum(np.vecdot(columns.topics, topics / max(topics.max(), 0.3)), 1) * (0.4 + 0.6 * columns.strength)
-    substantial = query.endswith(QUESTION_MARKS) or len(keywords(query)) > 2
+    substantial = is_question(query) or len(keywords(query)) > 2
     if advice > recall + named + former:
         return Intent(personal, Need.ADVICE, substantial, False, bearing)
     asked_for = slot_agreement(columns.slots, heads.judge("slot", vector)[0, 1:])

@@ -20,6 +20,10 @@ _BOUNDARY = re.compile(
 )
 
 
+def is_question(text: str) -> bool:
+    return text.endswith(QUESTION_MARKS)
+
+
 def without_code(text: str) -> str:
     return _LOG_LINE.sub("", _FENCED_CODE.sub("\n", text))
 

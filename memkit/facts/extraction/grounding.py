@@ -8,7 +8,7 @@ import re
 from ...text.dates import resolve_dates
 from ...text.keywords import DIGITS, keyword, keywords, words
 from ...text.secrets import redact
-from ...text.sentences import sentences, without_code
+from ...text.sentences import is_question, sentences, without_code
 from .findings import Utterance
 from .people import last_person, subject
 
@@ -73,10 +73,6 @@ def _same_subject(fact: str, evidence: str, *, whole: bool) -> bool:
     if _SPEAKER.match(fact) and not _SPEAKER.search(evidence):
         return whole and not _SOMEONE_ELSE.search(evidence)  # "Vegan" is about the speaker, "Tor is vegan" is not
     return True
-
-
-def is_question(text: str) -> bool:
-    return text.endswith(("?", "？"))
 
 
 def _missing(wanted: dict[int, str], known: dict[int, str]) -> dict[int, str]:

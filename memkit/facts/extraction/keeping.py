@@ -3,7 +3,7 @@
 import re
 
 from ...text.keywords import keywords, words
-from ...text.sentences import QUESTION_MARKS
+from ...text.sentences import is_question
 from ..traits import FIRST_PERSON
 from .findings import Utterance
 from .verdicts import ASIDE, Verdict, is_foreign
@@ -52,7 +52,7 @@ def instructs(text: str, verdict: Verdict, message_clauses: int) -> bool:
     if _LASTING.search(text):
         return verdict.odds["instruction"] > (0.45 if message_clauses <= 5 else 0.95)
     # In a long message, an instruction is part of the task that the message sets.
-    one_off = message_clauses > 2 or text.endswith(QUESTION_MARKS) or _ABOUT_ONE_ANSWER.search(text)
+    one_off = message_clauses > 2 or is_question(text) or _ABOUT_ONE_ANSWER.search(text)
     return verdict.odds["instruction"] > 0.9 and not one_off
 
 
@@ -80,5 +80,5 @@ def _threshold(text: str, verdict: Verdict, utterance: Utterance, conversational
 
 def _is_bare(text: str, verdict: Verdict) -> bool:
     """A request, or a scrap such as a list's number."""
-    asks = text.endswith(QUESTION_MARKS) or _OPENS_A_QUESTION.match(text) or verdict.is_("request")
+    asks = is_question(text) or _OPENS_A_QUESTION.match(text) or verdict.is_("request")
     return bool(asks) or sum(word.isalpha() for word in words(text)) < 2

@@ -8,7 +8,7 @@ from ...models.embedders import join
 from ...text.dates import resolve_dates
 from ...text.keywords import keywords
 from ...text.secrets import redact, redact_reply
-from ...text.sentences import QUESTION_MARKS, sentences, without_code
+from ...text.sentences import QUESTION_MARKS, is_question, sentences, without_code
 from ..encoder import Model
 from ..traits import FIRST_PERSON
 from .clauses import LEANS_BACK, Clause, clauses
@@ -82,7 +82,7 @@ def _question(utterance: Utterance) -> str:
     if not any(mark in utterance.prompted_by[-400:] for mark in QUESTION_MARKS):
         return ""
     closing = sentences(redact(utterance.prompted_by)[-400:])[-2:]
-    return next((s for s in reversed(closing) if s.endswith(QUESTION_MARKS) and len(s) <= 160), "")
+    return next((s for s in reversed(closing) if is_question(s) and len(s) <= 160), "")
 
 
 def _exchange(question: str, message: list[Clause]) -> str:
@@ -91,7 +91,7 @@ def _exchange(question: str, message: list[Clause]) -> str:
         return ""
     reply = message[0].text
     brief = len(reply) < 80 and reply.count(" ") < _MAX_ANSWER_WORDS
-    return f"{question} {reply}" if brief and not reply.endswith(QUESTION_MARKS) else ""
+    return f"{question} {reply}" if brief and not is_question(reply) else ""
 
 
 def _findings(

@@ -14,11 +14,12 @@ from ...storage.facts import FactRow, Pin
 from ...text.dates import resolve_dates
 from ...text.keywords import keywords
 from ...text.secrets import REDACTED, redact, redact_reply
+from ...text.sentences import is_question
 from ...text.unicode import storable
 from ..encoder import Model
 from ..index import UserIndex
 from .findings import Extraction, ForgetRequest, Statement, Utterance
-from .grounding import is_faithful, is_question, quoted_sentences
+from .grounding import is_faithful, quoted_sentences
 from .verdicts import judge
 
 MAX_MESSAGE_CHARS = 4_000
