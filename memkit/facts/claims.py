@@ -21,20 +21,19 @@ _CORRECTION = re.compile(
 )
 _ENDING = re.compile(
     r"\b(?:any ?more|(?:no|any) longer|no more|quit|stopped|g[ai]ven? (?:up|away)|sold|cancell?ed|retired|broke up"
-    r"|split|divorced|died|passed away|ditched|rid|ended|closed|resigned|single)\b",
+    r"|split|divorced|died|passed away|ditched|rid|ended|closed|resigned)\b",
     re.IGNORECASE,
 )
 _CHANGE = re.compile(
     r"\b(?:now(?! that)|nowadays|these days|instead|new|different|going forward|from (?:now|here)|as of"
     r"|turn(?:s|ed)(?! out \w+\W*$)|mov(?:ed|ing)|relocat\w+|switch\w+|swap\w+|chang\w+|replac\w+|updat\w+|traded"
-    r"|reschedul\w+|postponed|pushed|slipped|brought forward|(?:up|down|over|(?:i['’]?m|we['’]re|am|are) back) to"
+    r"|reschedul\w+|postponed|pushed|brought forward|(?:up|down|over|(?:i['’]?m|we['’]re|am|are) back) to"
     r"|(?:up|down)graded|upped|raised|increased|lowered|reduced|dropped|doubled|halved|cut"
     r"|left|gone|went|off|promoted|t(?:ook|aken) over|joined|transferred|started)\b",
     re.IGNORECASE,
 )
 _ADDITION = re.compile(
-    r"\b(?:also|too\W*$|as well|another|(?:my|our) (?:other|first|second)|extra|spare|former)\b"
-    r"|\b(?:hired?|rental|borrow\w+)\b",
+    r"\b(?:also|too\W*$|as well|another|(?:my|our) (?:other|first|second)|extra|spare|former)\b",
     re.IGNORECASE,
 )
 _TALLY = re.compile(r"\b(?:so far|currently|in total|(?:i|we)(?:['’]ve| have) (?:already|now))\b", re.IGNORECASE)

@@ -127,7 +127,7 @@ class _Reconciler:
         old, new = self._rows[earlier], self._rows[later]
         if old.seq == new.seq or old.pin not in (Pin.NONE, new.pin) or not pair.in_tension:
             return False
-        # What follows a statement at once tends to enlarge on it: "I bought a Fabia." "It's a manual."
+        # What follows a statement at once tends to enlarge on it, and not to replace it.
         at_once = old.session == new.session and new.confirmed_at - old.confirmed_at < _ONE_SITTING_SECONDS
         return not at_once or pair.new.announces_change or bool(pair.old.keywords & pair.new.keywords)
 

@@ -17,7 +17,7 @@ from .extraction.people import SELF, mentions
 _SLOTS = TASKS["slot"].labels[1:]
 _JOB, _EMPLOYER, _DIET = map(_SLOTS.index, ("job", "employer", "diet"))
 _PEOPLE_SLOTS = [_SLOTS.index(slot) for slot in ("partner", "manager")]
-# These act on the user's own affairs, as in "the landlord raised the rent".
+# These act on the user's own affairs, so news of them can outdate a fact about the user.
 _AGENTS = ("landlord", "doctor", "therapist", "teacher", "client", "manager")
 
 

@@ -127,5 +127,5 @@ def test_only_a_lasting_request_to_the_assistant_is_pinned(talk, text):
 
 
 def test_an_aside_in_a_request_is_kept(talk):
-    talk.say("Can you recommend more novels like Middlemarch, which I just finished?")
+    talk.say("Can you recommend a film of Middlemarch, which I teach every spring?")
     assert "Middlemarch" in talk.known()

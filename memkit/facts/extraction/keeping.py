@@ -30,8 +30,7 @@ _LASTING = re.compile(
 )
 _HAS_SUBJECT = re.compile(r"(?:\w+, )?(?:but |and )?(?:i|im|ive|we|it|they|he|she|that|this|there|people)\b", re.I)
 _ABOUT_ANSWERS = re.compile(
-    r"\b(?:you|your|answers?|repl(?:y|ies)|respon\w+|explanations?|called|addressed)\b"
-    r"|\b(?:go by|call me|we (?:talk|chat|speak))\b",
+    r"\b(?:you|your|answers?|repl(?:y|ies)|respon\w+|explanations?|called|addressed|call me)\b",
     re.I,
 )
 _ABOUT_ONE_ANSWER = re.compile(r"\b(?:it|this|that|them|these|more|less|again|instead|now)\b", re.I)

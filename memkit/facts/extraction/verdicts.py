@@ -15,7 +15,7 @@ _CONSEQUENTIAL = ("fact", "instruction", "forget", "retract", "roleplay", "unpla
 _WORTH_EMBEDDING = 0.09
 _SURE = 0.6
 
-# A statement inside a request, as in "more books like Emma, which I just finished". The heads see only the request.
+# A statement inside a request, as in "a case for the X100, which I bought in May". The heads see only the request.
 ASIDE = re.compile(r"(?:, which(?: \w+){0,2} (?:I|me|we)|\b(?:since|because) (?:I|we))\b(?!['’]d| (?:need|want))")
 
 
